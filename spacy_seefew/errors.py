@@ -1,0 +1,2 @@
+class SeeFewError(ValueError):
+    """A problem that the user can put right. The message shows how."""
