@@ -1,0 +1,44 @@
+"""Pick the device and open a saved pipeline."""
+
+import logging
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+from thinc.util import has_cupy_gpu, has_torch_cuda_gpu
+
+from .errors import SeeFewError
+
+logger = logging.getLogger("spacy_seefew")
+
+
+def use_gpu(gpu_id: int | None = None) -> bool:
+    """Switch to a CUDA GPU, before any pipeline is built.
+
+    gpu_id: The GPU to use, -1 for the CPU, or None for the first GPU if there is one.
+    RETURNS: Whether a GPU is in use.
+    """
+    if gpu_id is not None and gpu_id < 0:
+        return False
+    if has_cupy_gpu and has_torch_cuda_gpu:
+        return spacy.require_gpu(gpu_id or 0)
+    if has_torch_cuda_gpu:
+        reason = 'spaCy needs CuPy to reach the GPU; install it with pip install ".[gpu]"'
+    elif has_cupy_gpu:
+        reason = "this build of PyTorch has no CUDA; install one that has"
+    else:
+        reason = "PyTorch finds no CUDA GPU"
+    if gpu_id is not None:
+        raise SeeFewError(f"Cannot use GPU {gpu_id}: {reason}. For the CPU, pass --gpu-id -1.")
+    logger.info("Running on the CPU: %s.", reason)
+    return False
+
+
+def load_pipeline(model: str | Path, gpu_id: int | None = None) -> Language:
+    """Load a pipeline folder or an installed pipeline package."""
+    if not (Path(model) / "config.cfg").is_file() and not spacy.util.is_package(str(model)):
+        best = Path(model) / "model-best"
+        fix = f"Use {best}." if best.is_dir() else f"Train one: seefew train DATA --output {model}"
+        raise SeeFewError(f"There is no pipeline at {model}. {fix}")
+    use_gpu(gpu_id)
+    return spacy.load(model)

@@ -1,0 +1,3 @@
+from .scores import evaluate
+
+__all__ = ["evaluate"]
