@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Encoding, Format, KeepEmpty, Labels, Lang, blank_pipeline, read_data
+
+
+def check(
+    data: Annotated[list[Path], typer.Argument(help="Labelled examples: files or folders.")],
+    labels: Labels = None,
+    lang: Lang = "en",
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    keep_empty: KeepEmpty = False,
+) -> None:
+    """Show the mentions per label, every repair and everything that is left out."""
+    dataset = read_data(
+        data,
+        blank_pipeline(lang),
+        format=format,
+        encoding=encoding,
+        labels=labels,
+        keep_empty=keep_empty,
+        quiet=True,
+    )
+    counts = dataset.label_counts()
+    width = max(map(len, counts), default=0)
+    table = [f"{label:<{width}}  {count:>6,}" for label, count in counts.most_common()]
+    sections = (map(str, dataset.notes), table, dataset.summary())
+    typer.echo("\n\n".join(filter(None, map("\n".join, sections))))

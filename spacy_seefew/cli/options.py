@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..data import Dataset, read_examples, read_tag_names
+from ..data.sources import FORMATS
+from ..errors import SeeFewError
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+Data = Annotated[Path, typer.Argument(help="Labelled examples: a file or a folder.")]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", help=f"Override the detected format: {', '.join(FORMATS)}."),
+]
+Encoding = Annotated[str, typer.Option("--encoding", help="Encoding of the input files.")]
+Labels = Annotated[
+    Path | None,
+    typer.Option(
+        "--labels", help="JSON or YAML file of label descriptions, or of names for integer tags."
+    ),
+]
+KeepEmpty = Annotated[
+    bool,
+    typer.Option("--keep-empty", help="Take rows without spans as examples with no entities."),
+]
+Lang = Annotated[str, typer.Option("--lang", help="spaCy language code.")]
+GpuId = Annotated[
+    int | None,
+    typer.Option("--gpu-id", help="GPU to use, or -1 for the CPU. Default: a GPU if there is one."),
+]
+
+
+def blank_pipeline(lang: str) -> "Language":
+    import spacy
+
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise SeeFewError(
+            f"Cannot load --lang {lang}. Use a code such as en, de or zh, or xx for any language. "
+            f"{error}"
+        ) from None
+
+
+def read_data(
+    paths: Path | Sequence[Path],
+    nlp: "Language",
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    labels: Path | None = None,
+    keep_empty: bool = False,
+    quiet: bool = False,
+) -> Dataset:
+    """Read a command's examples and print their summary to standard error."""
+    names = read_tag_names(labels) if labels else None
+    dataset = read_examples(
+        paths, nlp, format=format, encoding=encoding, labels=names, keep_empty=keep_empty
+    )
+    if not dataset.docs:
+        shown = paths if isinstance(paths, Path) else ", ".join(map(str, paths))
+        reasons = {note.kind: f"  {note}" for note in reversed(dataset.notes)}
+        raise SeeFewError("\n".join([f"{shown} holds no labelled examples.", *reasons.values()]))
+    if not quiet:
+        typer.echo("\n  ".join(dataset.summary()), err=True)
+    return dataset

@@ -1,0 +1,134 @@
+"""Checks a record's offsets and turns them into clean character spans that do not overlap."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from ..errors import SeeFewError
+from .records import MISSING, Kind, Mention, Reading, Record
+
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+
+
+def locate(record: Record, joiner: str, reading: Reading) -> tuple[str, list[Mention]]:
+    """The record's text, and its mentions in characters of that text."""
+    content, mentions = record.content, record.mentions
+    if isinstance(content, list):
+        _check(record, len(content), "tokens")
+        widths = (len(word) + len(joiner) if word else 0 for word in content)
+        starts = list(accumulate(widths, initial=0))
+        mentions = [
+            Mention(starts[m.start], max(starts[m.start], starts[m.end] - len(joiner)), m.label)
+            for m in mentions
+        ]
+        return joiner.join(filter(None, content)), mentions
+    if not isinstance(content, str):
+        return content.text, mentions
+    if re.search("[\ud800-\udfff]", content):
+        raise SeeFewError(f"{record.where}: the text holds half of an emoji. Mend or remove it.")
+    if recounted := _recount(content, record):
+        name, mentions = recounted
+        reading.note(Kind.RECOUNTED, record.where, name)
+    else:
+        _check(record, len(content), "characters")
+    for m in mentions:
+        if not _agrees(content, m):
+            raise SeeFewError(
+                f"{m.where or record.where}: the span says {m.quote!r}, but its offsets "
+                f"{m.start}-{m.end} hold {content[m.start : m.end]!r}. Correct the offsets, "
+                "or export again if the text was edited after labelling."
+            )
+    return content, mentions
+
+
+def resolve(text: str, mentions: list[Mention], where: str, reading: Reading) -> list[Mention]:
+    """Join fragments, trim, merge duplicates and settle overlaps: longest, then earliest."""
+
+    def show(m: Mention) -> str:
+        return f"{text[m.start : m.end]!r} ({m.label})"
+
+    joined: list[Mention] = []
+    for m in mentions:
+        if m.continues:
+            last = joined.pop()
+            m = m._replace(start=min(last.start, m.start), end=max(last.end, m.end))
+            reading.note(Kind.JOINED, m.where or where, show(m))
+        joined.append(m)
+    trimmed = []
+    for m in joined:
+        own = text[m.start : m.end]
+        if not m.label.strip():
+            raise SeeFewError(f"{m.where or where}: the span {own!r} has no label. Give it one.")
+        if own != own.strip() or not own:
+            reading.note(Kind.TRIMMED if own.strip() else Kind.BLANK, m.where or where, show(m))
+        if own.strip():
+            start = m.end - len(own.lstrip())
+            trimmed.append(Mention(start, start + len(own.strip()), m.label.strip()))
+    owners: dict[int, Mention] = {}
+    kept = []
+    for m in sorted(trimmed, key=lambda m: (m.start - m.end, m.start)):
+        # A span is no longer than those before it, so it can only meet them at its own ends.
+        rival = owners.get(m.start) or owners.get(m.end - 1)
+        if rival is None:
+            owners.update(dict.fromkeys(range(m.start, m.end), m))
+            kept.append(m)
+        elif rival == m:
+            reading.note(Kind.DUPLICATE, where, show(m))
+        else:
+            reading.note(Kind.OVERLAP, where, f"{show(m)} lost to {show(rival)}")
+    return sorted(kept)
+
+
+def _check(record: Record, length: int, unit: str) -> None:
+    for m in record.mentions:
+        if not 0 <= m.start < m.end <= length and m.label != MISSING:
+            cause = "is empty or reversed" if m.start >= m.end else "lies outside the text"
+            raise SeeFewError(
+                f"{m.where or record.where}: the {m.label} span {m.start}-{m.end} {cause} "
+                f"({length} {unit}). Correct its offsets: they start at 0."
+            )
+
+
+def _agrees(text: str, m: Mention) -> bool:
+    if m.quote is None:
+        return True
+    # Tools rewrite the line breaks in their copy; Label Studio spells them out.
+    own, quote = (x.replace("\\n", " ").split() for x in (text[m.start : m.end], m.quote))
+    return own == quote
+
+
+def _recount(text: str, record: Record) -> tuple[str, list[Mention]] | None:
+    """The mentions under another way of counting, if the text shows that the tool used it."""
+
+    def misfit(mentions: list[Mention]) -> tuple[int, int]:
+        wrong = sum(m.end > len(text) or not _agrees(text, m) for m in mentions)
+        unquoted = [m for m in mentions if m.quote is None and m.end <= len(text)]
+        return wrong, sum(_ragged_edges(text, m) for m in unquoted)
+
+    if not (record.from_browser or all(m.quote for m in record.mentions)):
+        return None
+    best, least = None, misfit(record.mentions)
+    for name, widths in _countings(text) if any(least) else ():
+        index = {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
+        if all(m.start < m.end and {m.start, m.end} <= index.keys() for m in record.mentions):
+            moved = [m._replace(start=index[m.start], end=index[m.end]) for m in record.mentions]
+            if (score := misfit(moved)) < least and not score[0]:
+                best, least = (name, moved), score
+    return best
+
+
+def _countings(text: str) -> Iterator[tuple[str, list[int]]]:
+    """Other widths that tools give to the characters of a text."""
+    units = [2 if _ASTRAL.match(char) else 1 for char in text]
+    if 2 in units:
+        yield "an emoji counted as two (UTF-16)", units
+    if "\r\n" in text:
+        folded = [text[i : i + 2] == "\r\n" for i in range(len(text))]
+        yield "a Windows line end counted as one", [1 - fold for fold in folded]
+        both = [unit - fold for unit, fold in zip(units, folded, strict=True)]
+        yield "an emoji counted as two, a Windows line end as one", both
+
+
+def _ragged_edges(text: str, m: Mention) -> int:
+    cuts = sum(i > 0 and i < len(text) and text[i - 1 : i + 1].isalnum() for i in m[:2])
+    return cuts + text[m.start : m.start + 1].isspace() + text[m.end - 1 : m.end].isspace()
