@@ -1,0 +1,96 @@
+"""Train and score every data set x K x split x model that has no result file yet."""
+
+import argparse
+import gc
+import shutil
+import time
+import traceback
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import srsly
+from spacy_seefew.outputs import atomic_file
+
+from spacy_seefew.loading import load_pipeline, use_gpu
+from spacy_seefew.report import evaluate
+
+from .datasets import DATASETS, DOWNLOADED, SHOTS, SPLITS, Split, require_data
+from .models import MAIN, MODELS
+from .provenance import provenance
+
+
+def measure(split: Split, model: str, keep: Path | None, gpu_id: int) -> dict[str, Any]:
+    """Train, save, load and score one model. `keep` is where to leave the pipeline."""
+    with TemporaryDirectory() as folder:
+        output, started = Path(folder) / "pipeline", time.perf_counter()
+        MODELS[model].train(split, output, gpu_id)
+        seconds = time.perf_counter() - started
+        gc.collect()
+        nlp = load_pipeline(output, gpu_id)
+        if keep:
+            shutil.rmtree(keep, ignore_errors=True)
+            shutil.copytree(output, keep)
+        return {
+            "dataset": split.dataset,
+            "shots": split.shots,
+            "split": split.number,
+            "model": model,
+            "scores": evaluate(nlp, split.docs("test", nlp)),
+            # Shows whether a baseline had steps enough to learn its own examples.
+            "train_f1": evaluate(nlp, split.docs("train", nlp))["micro_f1"],
+            "train_seconds": round(seconds, 1),
+            "command": f"python -m benchmarks.grid --data DATA --datasets {split.dataset} "
+            f"--shots {split.shots} --splits {split.number} --models {model} --gpu-id {gpu_id}",
+        }
+
+
+def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data", type=Path, default=DOWNLOADED, help="folder of the four data sets")
+    add("--datasets", nargs="+", choices=DATASETS, default=list(DATASETS))
+    add("--shots", nargs="+", type=int, choices=SHOTS, default=SHOTS)
+    add("--splits", nargs="+", type=int, choices=SPLITS, default=SPLITS)
+    add("--models", nargs="+", choices=MODELS, default=list(MAIN))
+    add("--results", type=Path, default=Path("metrics/benchmark"), help="folder of result files")
+    add("--keep", type=Path, help="folder to keep the trained pipelines in")
+    add("--gpu-id", type=int, default=-1, help="CUDA device, or -1 for the CPU")
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = parse_args(argv)
+    for dataset in args.datasets:
+        require_data(args.data, dataset)
+    use_gpu(args.gpu_id)
+    made_with, failed = provenance(args.gpu_id), []
+    args.results.mkdir(parents=True, exist_ok=True)
+    for *cell, model in product(args.datasets, args.shots, args.splits, args.models):
+        split = Split(args.data, *cell)
+        name = f"{split.name}-{model}"
+        path = args.results / f"{name}.json"
+        if path.exists() or split.dataset not in MODELS[model].datasets:
+            print(f"{name}: {'already done' if path.exists() else 'does not apply'}", flush=True)
+            continue
+        print(f"{name}: training", flush=True)
+        try:
+            result = measure(split, model, args.keep and args.keep / name, args.gpu_id)
+        except Exception:
+            # One broken model should not cost the rest of a night's runs.
+            traceback.print_exc()
+            failed.append(name)
+        else:
+            with atomic_file(path) as temporary:
+                srsly.write_json(temporary, result | made_with)
+            f1, seconds = 100 * result["scores"]["micro_f1"], result["train_seconds"]
+            print(f"{name}: F1 {f1:.1f}, trained in {seconds:.0f} s", flush=True)
+        gc.collect()
+    if failed:
+        raise SystemExit(f"These runs failed, and will be tried again next time: {failed}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""The default model's training budget, which the baselines are measured out by."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from typing import TypeVar
+
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_seefew.report.scores import strip_annotation
+
+T = TypeVar("T")
+
+ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
+BATCH_SIZE = 8
+WARMUP = 0.1
+
+
+def default_steps(docs: Sequence[Doc]) -> int:
+    return round(22 * math.sqrt(sum(len(doc.ents) for doc in docs)))
+
+
+def batches(items: Sequence[T], steps: int) -> Iterator[list[T]]:
+    """Full batches from one shuffled epoch after another."""
+    stream = (item for _ in count() for item in random.sample(items, len(items)))
+    return (list(islice(stream, BATCH_SIZE)) for _ in range(steps))
+
+
+def as_examples(docs: Sequence[Doc]) -> list[Example]:
+    """Examples on the corpus's own tokens, which are also the tokens that are scored."""
+    return [Example(strip_annotation(doc), doc) for doc in docs]
