@@ -13,6 +13,7 @@ from spacy.language import Language
 from spacy.util import fix_random_seed
 
 import spacy_seefew
+from spacy_seefew.cli import app
 
 from .datasets import Split
 from .prepare import prepare, trained_pipeline
@@ -29,8 +30,6 @@ def seefew_train(
     settings: Sequence[str] = (),
 ) -> None:
     """Run `seefew train` in this process, which saves importing torch for every run."""
-    from spacy_seefew.cli import app
-
     recipe = split.recipe(config)
     options = {
         "--output": output,
@@ -44,7 +43,8 @@ def seefew_train(
     args += [f"--set={key}={value}" for key, value in recipe.overrides.items()]
     args += [f"--set={setting}" for setting in settings]
     if status := app(["train", str(split.path("train")), *args], standalone_mode=False):
-        raise RuntimeError(f"`seefew train` ended with status {status}.")
+        # Typer turns Ctrl-C into a status, and that must stop the grid too.
+        raise SystemExit(status)
 
 
 def spacy_train(split: Split, output: Path, gpu_id: int) -> None:
