@@ -35,7 +35,7 @@ ABLATIONS = {
     "no-seeding": Model("Without seeding", paper("vars.seeding=false")),
     "no-expanding": Model("Without expanding", paper("vars.expanding=false")),
     "no-entailing": Model(
-        "Without entailing", paper("vars.entailer=spacy_seefew.SpanClassifier.v1")
+        "Without entailing", paper("vars.entailing=false")
     ),
     "no-seeding-no-expanding": Model(
         "Without seeding and expanding", paper("vars.seeding=false", "vars.expanding=false")

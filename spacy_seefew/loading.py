@@ -1,15 +1,17 @@
-"""Pick the device and open a saved pipeline."""
+"""Pick the device, and build or open a pipeline on it."""
 
-import logging
+import sys
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.language import Language
-from thinc.util import has_cupy_gpu, has_torch_cuda_gpu
+from spacy.util import get_lang_class, load_model_from_config
+from thinc.api import ConfigValidationError
+from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 
+from .configs import load_config
 from .errors import SeeFewError
-
-logger = logging.getLogger("spacy_seefew")
 
 
 def use_gpu(gpu_id: int | None = None) -> bool:
@@ -30,8 +32,30 @@ def use_gpu(gpu_id: int | None = None) -> bool:
         reason = "PyTorch finds no CUDA GPU"
     if gpu_id is not None:
         raise SeeFewError(f"Cannot use GPU {gpu_id}: {reason}. For the CPU, pass --gpu-id -1.")
-    logger.info("Running on the CPU: %s.", reason)
+    print(f"Running on the CPU: {reason}.", file=sys.stderr)
     return False
+
+
+def build_pipeline(config_name: str, overrides: dict[str, Any]) -> Language:
+    """An untrained pipeline from "default", "paper" or a config file."""
+    try:
+        known = load_config(config_name).get("vars", {})
+        for key in overrides:
+            # Nothing else would notice a misspelt variable.
+            if key.startswith("vars.") and key.removeprefix("vars.") not in known:
+                raise SeeFewError(f"The config has no {key}. Its vars are: {', '.join(known)}.")
+        config = load_config(config_name, overrides)
+        lang = config.interpolate()["nlp"]["lang"]
+        try:
+            get_lang_class(lang)()
+        except ImportError as error:
+            raise SeeFewError(
+                f"Cannot load the language '{lang}'. Use a code such as en, de or zh, or xx for "
+                f"any language. {error}"
+            ) from None
+        return load_model_from_config(config, auto_fill=True)
+    except ConfigValidationError as error:
+        raise SeeFewError(f"Check --config and --set. {str(error).strip()}") from None
 
 
 def load_pipeline(model: str | Path, gpu_id: int | None = None) -> Language:

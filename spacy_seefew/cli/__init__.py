@@ -7,6 +7,8 @@ import typer
 
 from ..errors import SeeFewError
 from .check import check
+from .evaluate import evaluate
+from .train import train
 
 app = typer.Typer(
     help="Few-shot named entity recognition for spaCy.",
@@ -15,6 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train)
+app.command()(evaluate)
 app.command()(check)
 
 

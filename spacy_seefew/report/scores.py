@@ -7,12 +7,13 @@ from typing import Any
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
+from spacy.util import minibatch
 from tqdm import tqdm
+from wasabi import table
 
-
-def strip_annotation(doc: Doc) -> Doc:
-    """The same tokens, with nothing that could give the answer away."""
-    return Doc(doc.vocab, words=[t.text for t in doc], spaces=[bool(t.whitespace_) for t in doc])
+from ..component import SeeFew
+from ..examples import strip_annotation
+from ..network.decode import Candidates
 
 
 def evaluate(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> dict[str, Any]:
@@ -66,7 +67,35 @@ def evaluate(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> d
     return result
 
 
-def _annotate(nlp: Language, docs: Iterable[Doc]) -> Iterator[tuple[Doc, Any]]:
+def format_scores(result: dict[str, Any]) -> str:
+    """The result of `evaluate` as a table, in percent."""
+    rows = [
+        (label, s["precision"], s["recall"], s["f1"], s["gold"])
+        for label, s in result["labels"].items()
+    ]
+    gold = sum(row[-1] for row in rows)
+    rows.append(("micro", result["precision"], result["recall"], result["micro_f1"], gold))
+    cells = [(label, *(f"{100 * x:.1f}" for x in scores), str(n)) for label, *scores, n in rows]
+    cells.append(("macro", "", "", f"{100 * result['macro_f1']:.1f}", ""))
+    header = ("Label", "Precision", "Recall", "F1", "Gold")
+    text = table(cells, header=header, divider=True, aligns=[*"lrrrr"]).strip("\n")
+    if "candidates" in result:
+        text += (
+            f"\n\nCandidates per sentence: {result['candidates_per_sentence']:.2f}"
+            f"\nGold entities that reach entailment: {result['candidate_recall']:.1%}"
+        )
+    return text
+
+
+def _annotate(nlp: Language, docs: Iterable[Doc]) -> Iterator[tuple[Doc, Candidates | None]]:
     """Yield each annotated doc with see_few's candidates for it, or None."""
-    for doc in nlp.pipe(docs):
-        yield doc, None
+    names = nlp.pipe_names
+    at = next((i for i, (_, pipe) in enumerate(nlp.pipeline) if isinstance(pipe, SeeFew)), None)
+    if at is None:
+        yield from ((doc, None) for doc in nlp.pipe(docs))
+        return
+    component: Any = nlp.get_pipe(names[at])
+    for batch in minibatch(nlp.pipe(docs, disable=names[at:]), nlp.batch_size):
+        candidates = component.predict(batch)
+        component.set_annotations(batch, candidates)
+        yield from zip(nlp.pipe(batch, disable=names[: at + 1]), candidates, strict=True)

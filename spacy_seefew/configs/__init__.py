@@ -1,0 +1,19 @@
+"""The training configs that ship with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from spacy.util import load_config as read_config
+from thinc.api import Config
+
+from ..errors import SeeFewError
+
+_NAMES = ("default", "paper")
+
+
+def load_config(name: str | Path = "default", overrides: dict[str, Any] | None = None) -> Config:
+    """Load "default", "paper" or a config file, with its variables left in place."""
+    path = Path(__file__).with_name(f"{name}.cfg") if name in _NAMES else Path(name)
+    if not path.is_file():
+        raise SeeFewError(f"There is no config '{name}'. Use default, paper or a .cfg file.")
+    return read_config(path, overrides=overrides or {})

@@ -1,0 +1,1 @@
+"""Seed, expand and entail in PyTorch. Nothing here knows of spaCy."""

@@ -1,0 +1,41 @@
+"""From scored candidates to entities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Ints
+
+
+@dataclass
+class Candidates:
+    """One text's candidate spans, with the fields of `Verdicts` for each.
+
+    spans: Start and exclusive end token indices, shape (n_spans, 2).
+    n_windows: How many sentence-sized windows the text was read in.
+    """
+
+    spans: Ints
+    classes: NDArray[np.float32]
+    belief: NDArray[np.float32]
+    rank: NDArray[np.float32]
+    n_windows: int
+
+
+def decode(candidates: Candidates, threshold: float, taken: NDArray[np.bool_]) -> list[int]:
+    """Greedily keep the best spans that pass the threshold and overlap nothing.
+
+    taken: Which tokens already belong to an entity, shape (n_tokens,).
+    RETURNS: Indices of the kept candidates, in text order.
+    """
+    free = (~taken).tolist()
+    spans = candidates.spans.tolist()
+    order = np.argsort(-candidates.rank, kind="stable")
+    kept = []
+    for i in order[candidates.belief[order] > threshold].tolist():
+        start, end = spans[i]
+        if all(free[start:end]):
+            free[start:end] = [False] * (end - start)
+            kept.append(i)
+    return sorted(kept, key=spans.__getitem__)

@@ -1,0 +1,99 @@
+"""The one encoder that both passes share."""
+
+import zlib
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .arrays import Ints, beside, group_by_size, ints, ranges, starts_of, take
+from .packed import can_pack, first_position, run_packed
+from .pieces import PieceTokenizer
+
+
+class Encoder:
+    """A Hugging Face encoder and its tokenizer. It wraps the module and copies no weights."""
+
+    def __init__(self, module: Any, tokenizer: PieceTokenizer, name: str) -> None:
+        self.module = module
+        self.tokenizer = tokenizer
+        self.name = name
+        # Scales the gradient that reaches the weights. At 0, no graph is built.
+        self.grad_factor = 1.0
+        self.width: int = module.config.hidden_size
+        positions = getattr(module.config, "max_position_embeddings", 512)
+        self.max_length: int = min(512, positions - first_position(module))
+        matrices = [p for n, p in module.named_parameters() if p.ndim == 2 and "pooler" not in n]
+        self._last_matrix = matrices[-1]
+
+    @property
+    def device(self) -> torch.device:
+        return self._last_matrix.device
+
+    @property
+    def chunk_size(self) -> int:
+        """Pieces to encode at once: what stays in a CPU's cache, or keeps a GPU busy."""
+        return 1536 if self.device.type == "cpu" else 16384
+
+    def fingerprint(self) -> int:
+        """Changes when the encoder is trained or replaced, and not with device or precision."""
+        sample = self._last_matrix.detach().flatten()[:16384].to("cpu", torch.bfloat16)
+        return zlib.crc32(sample.view(torch.int16).numpy().tobytes())
+
+    def __call__(
+        self,
+        rows: Sequence[list[int]],
+        *,
+        train: bool,
+        premises: Sequence[int] | None = None,
+        picks: Sequence[list[int]] | None = None,
+    ) -> Tensor:
+        """Encode rows of pieces, in chunks of similar length.
+
+        train: Whether to apply dropout.
+        premises: The length of each row's first segment, if it has two.
+        picks: The positions to return from each row. By default, all.
+        RETURNS: Last hidden states in float32, row after row, shape (n_picks, width).
+        """
+        lengths = ints([len(row) for row in rows])
+        counts = lengths if picks is None else ints([len(p) for p in picks])
+        has_segments = getattr(self.module.config, "type_vocab_size", 0) > 1
+        firsts = ints(premises) if premises is not None and has_segments else lengths
+        run = run_packed if can_pack(self.module.config) else _run_padded
+        states = torch.empty(int(counts.sum()), self.width, device=self.device)
+        targets = starts_of(counts)
+        order = np.argsort(lengths, kind="stable")
+        for group in group_by_size(lengths[order], self.chunk_size):
+            chunk = order[group]
+            sizes = lengths[chunk]
+            ids = ints(list(chain.from_iterable(rows[i] for i in chunk)))
+            types = ints(ranges(-firsts[chunk], sizes) >= 0)
+            wanted = np.arange(len(ids))
+            if picks is not None:
+                wanted = ints(list(chain.from_iterable(picks[i] for i in chunk)))
+                wanted += np.repeat(starts_of(sizes), counts[chunk])
+            with torch.set_grad_enabled(torch.is_grad_enabled() and self.grad_factor != 0):
+                output = run(self.module, ids, types, sizes, wanted, train=train)
+            places = beside(ranges(targets[chunk], counts[chunk]), states)
+            states.index_copy_(0, places, output.float())
+        if states.requires_grad:
+            factor = self.grad_factor
+            states.register_hook(lambda gradient: gradient * factor)
+        return states
+
+
+def _run_padded(
+    module: Any, ids: Ints, types: Ints, lengths: Ints, picks: Ints, *, train: bool
+) -> Tensor:
+    """`run_packed` for other architectures, through their own forward pass."""
+    real = np.arange(lengths.max()) < lengths[:, None]
+    padded = np.zeros((3, *real.shape), np.int64)
+    padded[0] = module.config.pad_token_id or 0
+    padded[:, real] = ids, np.ones_like(ids), types
+    names = ["input_ids", "attention_mask", "token_type_ids"][: 3 if types.any() else 2]
+    inputs = dict(zip(names, torch.as_tensor(padded, device=module.device), strict=False))
+    states = module.train(train)(**inputs).last_hidden_state
+    return take(states.flatten(0, 1), np.flatnonzero(real)[picks])

@@ -1,0 +1,110 @@
+"""A BERT-style encoder's arithmetic on rows that are packed end to end.
+
+Only attention needs rows of one length. Everything else runs on real pieces alone, and the last
+layer only on those that the caller reads. The weights stay in the Hugging Face module.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .arrays import Ints, beside, ranges, starts_of, take
+
+_MODEL_TYPES = {"bert", "roberta", "xlm-roberta", "camembert"}
+# oneDNN compiles and caches a kernel for every new shape.
+_SHAPE_STEP = 16
+
+
+def can_pack(config: Any) -> bool:
+    return config.model_type in _MODEL_TYPES and config.hidden_act == "gelu"
+
+
+def first_position(module: Any) -> int:
+    """RoBERTa counts positions from just after its padding index."""
+    table = getattr(getattr(module, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return 0 if padding is None else padding + 1
+
+
+def run_packed(
+    module: Any, ids: Ints, types: Ints, lengths: Ints, picks: Ints, *, train: bool
+) -> Tensor:
+    """Encode rows of pieces.
+
+    ids, types: The rows' piece and segment ids, concatenated, shape (n_pieces,).
+    lengths: Pieces in each row, shape (n_rows,).
+    picks: Which pieces to return, as indices into `ids`.
+    RETURNS: Their last hidden states, shape (n_picks, width).
+    """
+    config, table = module.config, module.embeddings
+    rate = config.hidden_dropout_prob * train
+    positions = ranges(np.zeros_like(lengths), lengths)
+    weight = table.word_embeddings.weight
+    x = (
+        table.word_embeddings(beside(_round_up(ids), weight))
+        + table.token_type_embeddings(beside(_round_up(types), weight))
+        + table.position_embeddings(beside(_round_up(positions) + first_position(module), weight))
+    )
+    x = _dropout(table.LayerNorm(x), rate)
+
+    columns = np.arange(lengths.max())
+    real = columns < lengths[:, None]
+    spread = beside((real * (starts_of(lengths)[:, None] + columns)).ravel(), x)
+    slots = np.flatnonzero(real)
+    gather = beside(_round_up(slots), x)
+    mask = beside(np.where(real, 0.0, -np.inf), x).to(x.dtype)[:, None, None]
+    shape = (*real.shape, config.num_attention_heads, -1)
+
+    layers = module.encoder.layer
+    for layer in layers:
+        own, merge = layer.attention.self, layer.attention.output
+        query, key, value = (
+            _linear(part, x).index_select(0, spread).view(shape).transpose(1, 2)
+            for part in (own.query, own.key, own.value)
+        )
+        mixed = _attend(query, key, value, mask, config.attention_probs_dropout_prob * train)
+        if layer is layers[-1]:
+            x, gather = take(x, _round_up(picks)), beside(_round_up(slots[picks]), x)
+        mixed = mixed.transpose(1, 2).reshape(real.size, -1).index_select(0, gather)
+        x = merge.LayerNorm(x + _dropout(_linear(merge.dense, mixed), rate))
+        wide = _linear(layer.intermediate.dense, x, gelu=True)
+        x = layer.output.LayerNorm(x + _dropout(_linear(layer.output.dense, wide), rate))
+    return x[: len(picks)]
+
+
+def _round_up(indices: Ints) -> Ints:
+    return np.concatenate([indices, np.zeros(-len(indices) % _SHAPE_STEP, np.int64)])
+
+
+def _linear(layer: nn.Linear, x: Tensor, gelu: bool = False) -> Tensor:
+    fusable = x.is_cpu and x.dtype == torch.bfloat16 and not torch.is_grad_enabled()
+    if fusable and has_fast_bfloat16():
+        # The kernel that torch.compile would choose: bias and GELU inside the matrix product.
+        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, *after)
+    return F.gelu(layer(x)) if gelu else layer(x)
+
+
+def has_fast_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 itself. Emulating it is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
+    if rate and query.is_cpu:
+        # With dropout, PyTorch's CPU attention falls back to float32 and its slow random masks.
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT + mask
+        return _dropout(scores.softmax(-1), rate) @ value
+    return F.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
+
+
+def _dropout(x: Tensor, rate: float) -> Tensor:
+    if not rate or not x.is_cpu:
+        return F.dropout(x, rate)
+    # Random numbers are the cost of dropout on a CPU, so each 64-bit draw serves four values.
+    draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+    keep = draws.view(torch.int16)[: x.numel()].view(x.shape) >= round((rate - 0.5) * 2**16)
+    return x * keep.view(torch.uint8).to(x.dtype).mul_(1 / (1 - rate))

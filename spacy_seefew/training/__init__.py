@@ -1,0 +1,1 @@
+"""Fitting a pipeline: examples to batches, the optimizer and the loop."""
