@@ -7,7 +7,10 @@ import typer
 
 from ..errors import SeeFewError
 from .check import check
+from .convert import convert
 from .evaluate import evaluate
+from .predict import predict
+from .sample import sample
 from .train import train
 
 app = typer.Typer(
@@ -19,16 +22,15 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(evaluate)
+app.command()(predict)
 app.command()(check)
-
-
-@app.callback()
-def _before_command() -> None:
-    # Leaving by an exception lets half-written files be removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+app.command()(convert)
+app.command()(sample)
 
 
 def main() -> None:
+    # Leaving by an exception lets half-written files be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="seefew")
     except (SeeFewError, OSError) as error:

@@ -29,6 +29,9 @@ KeepEmpty = Annotated[
     bool,
     typer.Option("--keep-empty", help="Take rows without spans as examples with no entities."),
 ]
+ExamplesOutput = Annotated[
+    Path, typer.Argument(help="File to write: .spacy, .jsonl or .txt (inline).")
+]
 Lang = Annotated[str, typer.Option("--lang", help="spaCy language code.")]
 GpuId = Annotated[
     int | None,

@@ -2,5 +2,17 @@
 
 from .dataset import Dataset, read_examples
 from .labels import read_labels, read_tag_names
+from .sampling import sample_shots
+from .texts import Text, read_texts
+from .writers import write_examples
 
-__all__ = ["Dataset", "read_examples", "read_labels", "read_tag_names"]
+__all__ = [
+    "Dataset",
+    "Text",
+    "read_examples",
+    "read_labels",
+    "read_tag_names",
+    "read_texts",
+    "sample_shots",
+    "write_examples",
+]

@@ -1,5 +1,6 @@
 """Turns records into gold Docs. Every format passes through here."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
@@ -13,15 +14,17 @@ if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
-# Not `writing_system["has_letters"]`: Korean has none there, and is written with spaces.
-UNSPACED = {"zh", "ja", "th"}
+
+def token_joiner(lang: str) -> str:
+    # Not `writing_system["has_letters"]`: Korean has none there, and is written with spaces.
+    return "" if lang in ("zh", "ja", "th") else " "
 
 
 def make_docs(records: Iterable[Record], nlp: "Language", reading: Reading) -> list["Doc"]:
-    joiner = "" if nlp.lang in UNSPACED else " "
     examples: dict[object, tuple[Record, str, list[Mention]]] = {}
     for number, record in enumerate(records):
-        text, mentions = locate(record, joiner, reading)
+        text, mentions = locate(record, token_joiner(nlp.lang), reading)
+        check_text(text, record.where, nlp)
         key = (record.task, text) if record.task else number
         if not text:
             reading.note(Kind.NO_TEXT, record.where)
@@ -42,7 +45,10 @@ def make_docs(records: Iterable[Record], nlp: "Language", reading: Reading) -> l
     return docs
 
 
-def check_length(text: str, where: str, nlp: "Language") -> None:
+def check_text(text: str, where: str, nlp: "Language") -> None:
+    """Refuse what spaCy would refuse without saying where."""
+    if re.search(r"[\ud800-\udfff]", text):
+        raise SeeFewError(f"{where}: the text holds half of an emoji. Mend or remove it.")
     if len(text) > nlp.max_length:
         raise SeeFewError(
             f"{where}: the text has {len(text):,} characters, and the limit is "
@@ -56,10 +62,9 @@ def _tokenize(record: Record, text: str, nlp: "Language") -> "Doc":
     content = record.content
     if isinstance(content, Doc):
         return Doc(nlp.vocab).from_dict(content.to_dict(exclude=["tensor", "user_data"]))
-    if isinstance(content, list) and nlp.lang not in UNSPACED:
+    if isinstance(content, list) and token_joiner(nlp.lang):
         words = [word for word in content if word]
         return Doc(nlp.vocab, words=words, spaces=[True] * (len(words) - 1) + [False])
-    check_length(text, record.where, nlp)
     doc = nlp.make_doc(text)
     if doc.text != text:
         raise SeeFewError(

@@ -35,11 +35,9 @@ class Dataset:
         spellings = defaultdict(list)
         for label in sorted(counts):
             spellings[label.casefold()].append(label)
-        return lines + [
-            f"Labels differ only in case, and count as different labels: {', '.join(labels)}"
-            for labels in spellings.values()
-            if len(labels) > 1
-        ]
+        if twins := [" / ".join(labels) for labels in spellings.values() if len(labels) > 1]:
+            lines.append(f"Labels that differ only in case are kept apart: {', '.join(twins)}")
+        return lines
 
 
 def read_examples(

@@ -18,9 +18,10 @@ from ..errors import SeeFewError
 STDIN = Path("-")
 JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 CSV_SUFFIXES = {".csv", ".tsv"}
-# Spreadsheets run a cell that starts like this. Quotes in front count too, so that the guard
-# can be taken off again without doubt.
-FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")
+PACKED_SUFFIXES = {".zip", ".gz", ".parquet", ".arrow", ".pkl", ".pickle", ".xlsx", ".docx", ".pdf"}
+# Spreadsheets run a cell that starts like this, unless it is a number. Apostrophes in front
+# count too, so that the one we add can be taken off again without doubt.
+FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r\n])")
 
 _GAP = re.compile(r"[\s,]*")
 
@@ -32,6 +33,8 @@ class UnknownFormat(SeeFewError):
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """Open a file, or standard input for "-". Line ends are kept, as offsets may count them."""
+    if path.suffix.lower() in PACKED_SUFFIXES:
+        raise SeeFewError(f"{path} is not a text file. Unpack it, or save it as JSONL or CSV.")
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     except LookupError:
@@ -121,7 +124,10 @@ def csv_rows(lines: Iterable[str], path: Path) -> Iterator[tuple[str, dict[str, 
     reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
     where = f"{path}:{line}"
     try:
-        names = [_unguard(name).strip() for name in next(reader)]
+        names = next(reader)
+        # Only our own tables guard against formulas.
+        restore = _unguard if "ents" in names else str
+        names = [restore(name).strip() for name in names]
         if len(set(filter(None, names))) < len(list(filter(None, names))):
             raise csv.Error("two columns have the same name")
         where = f"{path}:{line + reader.line_num}"
@@ -130,7 +136,7 @@ def csv_rows(lines: Iterable[str], path: Path) -> Iterator[tuple[str, dict[str, 
                 raise csv.Error(f"{len(cells)} cells under {len(names)} column names")
             if any(cell.strip() for cell in cells):
                 cells += [""] * len(names)
-                yield where, dict(zip(names, map(_unguard, cells), strict=False))
+                yield where, dict(zip(names, map(restore, cells), strict=False))
             where = f"{path}:{line + reader.line_num}"
     except csv.Error as error:
         raise SeeFewError(

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from ..errors import SeeFewError
 from .files import split_lines
-from .records import Mention, Reading, Record
+from .records import Mention, Record
 
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _ESCAPE = r"\\(?:u[0-9a-fA-F]{4}|[\\\[\]()nrt])"
 _PIECE = re.compile(
     rf"{_ESCAPE}|\]\((?P<label>(?:\\.|[^\\()\[\]])*)\)|\]\(|\[|\]|.[^\\\[\]]*", re.S
 )
+# A slip that would silently lose an entity. "[3] (WHO)" is plain text.
+_SPACED_LABEL = re.compile(r"(?<!\d)\] \([A-Z][A-Z_]+\)")
 # What would end the line, be stripped from its edges or make the file look like JSON.
 _UNSAFE = r"[\\\[\]\x00-\x1f\x85\u2028\u2029\ufeff]|^[\s{]|\s\Z"
 
@@ -21,7 +24,7 @@ def has_markup(content: str) -> bool:
     return re.search(r"(?<!\\)(\\\\)*\]\(", content) is not None
 
 
-def read_inline(content: str, path: Path, reading: Reading) -> Iterator[Record]:
+def read_inline(content: str, path: Path) -> Iterator[Record]:
     for number, line in enumerate(split_lines(content), 1):
         if line.strip():
             yield parse_inline(line.strip(), f"{path}:{number}")
@@ -33,7 +36,8 @@ def parse_inline(line: str, where: str) -> Record:
     marked: list[tuple[int, int, str]] = []
     for match in _PIECE.finditer(line):
         piece, label = match[0], match["label"]
-        if piece.startswith("]("):
+        spaced = piece == "]" and _SPACED_LABEL.match(line, match.start())
+        if piece.startswith("](") or spaced:
             if not (opened and label) or "://" in label or opened[-1] == len(pieces) - 1:
                 raise SeeFewError(
                     f"{where}: broken markup at {line[max(0, match.start() - 20) :][:50]!r}. "
@@ -47,9 +51,7 @@ def parse_inline(line: str, where: str) -> Record:
         elif piece == "]" and opened:
             opened.pop()
         pieces.append(_unescape(piece))
-    offsets = [0]
-    for piece in pieces:
-        offsets.append(offsets[-1] + len(piece))
+    offsets = list(accumulate(map(len, pieces), initial=0))
     mentions = [Mention(offsets[start], offsets[end], label) for start, end, label in marked]
     return Record(where, "".join(pieces), mentions)
 

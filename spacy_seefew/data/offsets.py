@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ..errors import SeeFewError
-from .records import MISSING, Kind, Mention, Reading, Record
+from .records import Kind, Mention, Reading, Record
 
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_UTF16 = "an emoji counted as two (UTF-16)"
 
 
 def locate(record: Record, joiner: str, reading: Reading) -> tuple[str, list[Mention]]:
@@ -15,30 +15,34 @@ def locate(record: Record, joiner: str, reading: Reading) -> tuple[str, list[Men
     content, mentions = record.content, record.mentions
     if isinstance(content, list):
         _check(record, len(content), "tokens")
-        widths = (len(word) + len(joiner) if word else 0 for word in content)
-        starts = list(accumulate(widths, initial=0))
+        text = joiner.join(filter(None, content))
+        starts = list(accumulate((len(w) + len(joiner) if w else 0 for w in content), initial=0))
         mentions = [
-            Mention(starts[m.start], max(starts[m.start], starts[m.end] - len(joiner)), m.label)
+            m._replace(start=starts[m.start], end=max(starts[m.start], starts[m.end] - len(joiner)))
             for m in mentions
         ]
-        return joiner.join(filter(None, content)), mentions
-    if not isinstance(content, str):
-        return content.text, mentions
-    if re.search("[\ud800-\udfff]", content):
-        raise SeeFewError(f"{record.where}: the text holds half of an emoji. Mend or remove it.")
-    if recounted := _recount(content, record):
-        name, mentions = recounted
-        reading.note(Kind.RECOUNTED, record.where, name)
+    elif not isinstance(content, str):
+        text = content.text
+    elif recounted := _recount(text := content, record):
+        counting, mentions = recounted
+        reading.note(Kind.RECOUNTED, record.where, counting)
     else:
-        _check(record, len(content), "characters")
-    for m in mentions:
-        if not _agrees(content, m):
+        _check(record, len(text), "characters")
+    for m, given in zip(mentions, record.mentions, strict=True):
+        if not _agrees(text, m):
             raise SeeFewError(
                 f"{m.where or record.where}: the span says {m.quote!r}, but its offsets "
-                f"{m.start}-{m.end} hold {content[m.start : m.end]!r}. Correct the offsets, "
+                f"{given.start}-{given.end} hold {text[m.start : m.end]!r}. Correct the offsets, "
                 "or export again if the text was edited after labelling."
             )
-    return content, mentions
+    return text, mentions
+
+
+def misfit(text: str, mentions: list[Mention]) -> tuple[int, int]:
+    """How many mentions cannot be right, and how many edges of the others look wrong."""
+    wrong = sum(m.end > len(text) or not _agrees(text, m) for m in mentions)
+    unquoted = [m for m in mentions if m.quote is None and m.end <= len(text)]
+    return wrong, sum(_ragged_edges(text, m) for m in unquoted)
 
 
 def resolve(text: str, mentions: list[Mention], where: str, reading: Reading) -> list[Mention]:
@@ -81,7 +85,7 @@ def resolve(text: str, mentions: list[Mention], where: str, reading: Reading) ->
 
 def _check(record: Record, length: int, unit: str) -> None:
     for m in record.mentions:
-        if not 0 <= m.start < m.end <= length and m.label != MISSING:
+        if not 0 <= m.start < m.end <= length:
             cause = "is empty or reversed" if m.start >= m.end else "lies outside the text"
             raise SeeFewError(
                 f"{m.where or record.where}: the {m.label} span {m.start}-{m.end} {cause} "
@@ -93,35 +97,32 @@ def _agrees(text: str, m: Mention) -> bool:
     if m.quote is None:
         return True
     # Tools rewrite the line breaks in their copy; Label Studio spells them out.
-    own, quote = (x.replace("\\n", " ").split() for x in (text[m.start : m.end], m.quote))
+    own, quote = (re.sub(r"\s|\\n", "", x) for x in (text[m.start : m.end], m.quote))
     return own == quote
 
 
 def _recount(text: str, record: Record) -> tuple[str, list[Mention]] | None:
     """The mentions under another way of counting, if the text shows that the tool used it."""
-
-    def misfit(mentions: list[Mention]) -> tuple[int, int]:
-        wrong = sum(m.end > len(text) or not _agrees(text, m) for m in mentions)
-        unquoted = [m for m in mentions if m.quote is None and m.end <= len(text)]
-        return wrong, sum(_ragged_edges(text, m) for m in unquoted)
-
-    if not (record.from_browser or all(m.quote for m in record.mentions)):
+    mentions = record.mentions
+    if record.utf16 is False and not all(m.quote for m in mentions):
         return None
-    best, least = None, misfit(record.mentions)
-    for name, widths in _countings(text) if any(least) else ():
+    best, least = None, misfit(text, mentions)
+    for name, widths in _countings(text) if any(least) or record.utf16 else ():
         index = {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
-        if all(m.start < m.end and {m.start, m.end} <= index.keys() for m in record.mentions):
-            moved = [m._replace(start=index[m.start], end=index[m.end]) for m in record.mentions]
-            if (score := misfit(moved)) < least and not score[0]:
+        if all(m.start < m.end and m.start in index and m.end in index for m in mentions):
+            moved = [m._replace(start=index[m.start], end=index[m.end]) for m in mentions]
+            score = misfit(text, moved)
+            wins = score <= least if record.utf16 and name == _UTF16 else score < least
+            if wins and not score[0] and moved != mentions:
                 best, least = (name, moved), score
     return best
 
 
 def _countings(text: str) -> Iterator[tuple[str, list[int]]]:
     """Other widths that tools give to the characters of a text."""
-    units = [2 if _ASTRAL.match(char) else 1 for char in text]
+    units = [1 + (ord(char) > 0xFFFF) for char in text]
     if 2 in units:
-        yield "an emoji counted as two (UTF-16)", units
+        yield _UTF16, units
     if "\r\n" in text:
         folded = [text[i : i + 2] == "\r\n" for i in range(len(text))]
         yield "a Windows line end counted as one", [1 - fold for fold in folded]

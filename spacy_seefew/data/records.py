@@ -33,15 +33,15 @@ class Record:
     """One example, not yet checked.
 
     content: Offsets count the characters of a text or a Doc, and the items of a token list.
-    task: Records with the same task and text are several people's work on one example.
-    from_browser: The offsets may count as JavaScript does.
+    task: A file's records with the same task and text are annotations of one example.
+    utf16: Whether the offsets count as JavaScript does, or None if the source does not tell.
     """
 
     where: str
     content: "str | list[str] | Doc"
     mentions: list[Mention]
     task: str | None = None
-    from_browser: bool = False
+    utf16: bool | None = False
 
 
 class Kind(Enum):

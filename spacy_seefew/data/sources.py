@@ -15,6 +15,7 @@ from .docs import is_docbin, load_docs, read_doc
 from .files import (
     CSV_SUFFIXES,
     JSON_SUFFIXES,
+    PACKED_SUFFIXES,
     UnknownFormat,
     csv_rows,
     decode_cell,
@@ -31,8 +32,9 @@ from .spans import SPAN_KEYS, TEXT_KEYS
 FORMATS = ("conll", "spacy", "brat", "inline", "json", "csv", *TOOLS)
 
 _JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"|\s*(\[\s*)+"(?:[^"\\]|\\.)*"\s*,\s*[{\[]')
+_CONLL_SUFFIXES = {".conll", ".iob", ".iob2", ".bio", ".bmes"}
 # What lies beside the data in exported folders.
-_NOT_DATA = {".conf", ".cfg", ".md", ".pdf", ".png", ".jpg", ".py", ".yaml", ".yml", ".zip"}
+_NOT_DATA = {".conf", ".cfg", ".md", ".png", ".jpg", ".py", ".yaml", ".yml", *PACKED_SUFFIXES}
 
 
 def read_records(source: Any, reading: Reading) -> Iterator[Record]:
@@ -66,9 +68,9 @@ def detect_format(content: str, suffix: str) -> str:
     names = {name.strip('" ') for name in re.split(r"[,;\t]", header)}
     if "annotation_id" in names or (names & set(TEXT_KEYS) and names & set(SPAN_KEYS)):
         return "csv"
-    # A token of a CoNLL file can hold "](" too, but not on most of its few lines.
-    lines = content.count("\n") + 1
-    if content.count("](") < lines / 20 and looks_like_conll(content):
+    # A token in a CoNLL file can hold "](" too, but that is rare.
+    marked = content.count("](") >= (content.count("\n") + 1) / 20
+    if not marked and (suffix in _CONLL_SUFFIXES or looks_like_conll(content)):
         return "conll"
     if suffix in JSON_SUFFIXES:
         return "json"
@@ -101,7 +103,7 @@ def _read_path(path: Path, reading: Reading) -> Iterator[Record]:
         suffix = file.suffix.lower()
         if file == path:
             yield from _read_file(file, reading, alone=True)
-        elif suffix in _NOT_DATA or (reading.format == "brat" and suffix not in (".ann", ".txt")):
+        elif suffix in _NOT_DATA:
             reading.note(Kind.OTHER_FILE, str(file))
         elif not (suffix == ".txt" and file.with_suffix(".ann").is_file()):
             try:
@@ -112,7 +114,7 @@ def _read_path(path: Path, reading: Reading) -> Iterator[Record]:
 
 def _read_file(path: Path, reading: Reading, *, alone: bool) -> Iterator[Record]:
     format, suffix = reading.format, path.suffix.lower()
-    has_ann = suffix in (".ann", ".txt") and path.with_suffix(".ann").is_file()
+    has_ann = suffix == ".ann" or (suffix == ".txt" and path.with_suffix(".ann").is_file())
     if format == "brat" or (not format and has_ann):
         yield from read_brat(path, reading)
         return
@@ -131,14 +133,14 @@ def _read_file(path: Path, reading: Reading, *, alone: bool) -> Iterator[Record]
     elif format == "conll":
         yield from read_conll(content, path, reading)
     elif reading.format or has_markup(content):
-        yield from read_inline(content, path, reading)
+        yield from read_inline(content, path)
     elif suffix != ".txt" or "\0" in content:
         raise UnknownFormat(
             f"{path}: cannot tell what format this is. Name it with --format "
             f"({', '.join(FORMATS)}), or check --encoding."
         )
     elif alone or reading.keep_empty:
-        yield from read_inline(content, path, reading)
+        yield from read_inline(content, path)
     else:  # Raw text beside the examples would teach that its entities are none.
         reading.note(Kind.NO_SPANS, str(path), "the whole file")
 

@@ -11,35 +11,33 @@ Row = dict[str, Any]
 
 TEXT_KEYS = ("text", "data", "sentence", "content", "document", "body")
 SPAN_KEYS = ("ents", "spans", "entities", "label", "labels", "annotations", "ner")
+_DOCCANO_KEYS = {"comments", "relations", "annotation_approver"}
 _START_KEYS = ("start", "start_offset", "startoffset", "start_char", "begin")
 _END_KEYS = ("end", "end_offset", "endoffset", "end_char")
-_LABEL_KEYS = ("label", "labels", "type", "entity", "tag", "entity_group", "hypertextlabels")
+_LABEL_KEYS = ("label", "labels", "type", "entity", "tag", "entity_group")
 
 
-def read_offsets(row: Row, where: str, text_key: str, reading: Reading) -> Iterator[Record]:
+def read_offsets(row: Row, where: str, text_key: str | None, reading: Reading) -> Iterator[Record]:
     answer = str(row.get("answer")).lower()
     own = "ents" in row  # From `seefew` or Doc.to_json: other fields are only passing through.
     if not own and (answer in ("reject", "ignore") or row.get("was_cancelled") is True):
         return reading.note(Kind.REJECTED, where)
-    spans = span_lists(row)
-    mentions = [mention for span in spans for mention in read_span(span, where, reading)]
-    record = Record(where, _text(row, text_key, where), mentions)
+    text = _text(row, text_key, where)
+    mentions = read_spans(span_lists(row), where, reading)
     if own:
-        yield record
+        yield Record(where, text, mentions)
     elif "annotation_id" in row:  # Label Studio's JSON-MIN and CSV: a row for each annotation.
         if not (row["annotation_id"] or mentions):
             return reading.note(Kind.UNLABELLED, where)
-        record.task = f"label-studio {row.get('id', where)}"
-        yield record
+        yield Record(where, text, mentions, task=str(row.get("id", where)), utf16=None)
     elif answer == "accept":
-        if "_input_hash" in row:
-            record.task = "prodigy"
-        if row.get("_view_id") == "ner":  # A yes or no to one span says nothing of the rest.
-            mentions.append(Mention(0, len(record.content), MISSING))
-        yield record
+        if text and (row.get("_view_id") == "ner" or row.get("_is_binary") is True):
+            # Prodigy's yes or no to one span says nothing about the rest.
+            mentions.append(Mention(0, len(text), MISSING))
+        yield Record(where, text, mentions, task="prodigy" if "_input_hash" in row else None)
     else:
-        record.from_browser = True
-        record.task = f"doccano {row['id']}" if "id" in row else None
+        doccano = reading.format == "doccano" or ("id" in row and bool(_DOCCANO_KEYS & row.keys()))
+        record = Record(where, text, mentions, utf16=doccano or None)
         if reading.admits(record):
             yield record
 
@@ -47,22 +45,26 @@ def read_offsets(row: Row, where: str, text_key: str, reading: Reading) -> Itera
 def read_label_studio(
     row: Row, where: str, text_key: str | None, reading: Reading
 ) -> Iterator[Record]:
-    annotations = row.get("annotations") or row.get("completions") or []
+    annotations = _annotations(row)
     done = [x for x in annotations if not (x.get("was_cancelled") or x.get("skipped"))]
     if not done:
         skipped = annotations or row.get("cancelled_annotations")
         return reading.note(Kind.REJECTED if skipped else Kind.UNLABELLED, where)
-    text = _text(_fields(row), text_key, where)
+    text = _text(text_fields(row), text_key, where)
     for annotation in [x for x in done if x.get("ground_truth")] or done:
-        mentions = [m for span in _regions(annotation) for m in read_span(span, where, reading)]
-        yield Record(where, text, mentions, task=f"label-studio {where}")
+        mentions = read_spans(_regions(annotation), where, reading)
+        yield Record(where, text, mentions, task=where, utf16=None)
 
 
-def read_span(span: Any, where: str, reading: Reading) -> Iterator[Mention]:
+def read_spans(spans: list[Any], where: str, reading: Reading) -> list[Mention]:
+    return [mention for span in spans for mention in _read_span(span, where, reading)]
+
+
+def _read_span(span: Any, where: str, reading: Reading) -> Iterator[Mention]:
     """A span's mentions: one for each of its labels."""
     quote = None
     if isinstance(span, dict):
-        span = _lower(span)
+        span = lower_keys(span)
         if span.get("answer") in ("reject", "ignore"):
             return reading.note(Kind.REJECTED, where, "one span")
         start, end, labels = (_first(span, keys) for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS))
@@ -72,8 +74,8 @@ def read_span(span: Any, where: str, reading: Reading) -> Iterator[Mention]:
     else:
         start = end = labels = None
     labels = labels if isinstance(labels, list) else [labels]
-    offsets = [int(float(x)) for x in (start, end) if re.fullmatch(r"-?\d+(\.0)?", str(x))]
-    if len(offsets) < 2 or not labels or any(type(label) not in (str, int) for label in labels):
+    start, end = _whole(start), _whole(end)
+    if start is None or end is None or not labels or {*map(type, labels)} - {str, int}:
         raise SeeFewError(
             f"{where}: cannot read the span {span!r:.120}. It needs a start, an end and a label, "
             'as in [3, 8, "CITY"].'
@@ -82,7 +84,7 @@ def read_span(span: Any, where: str, reading: Reading) -> Iterator[Mention]:
     for label in labels:
         if isinstance(label, int) and label not in names:
             reading.note(Kind.NUMBERED, where, str(label))
-        yield Mention(offsets[0], offsets[1], str(names.get(label, label)), quote)
+        yield Mention(start, end, str(names.get(label, label)), quote)
 
 
 def span_lists(row: Row) -> list[Any]:
@@ -98,23 +100,45 @@ def span_lists(row: Row) -> list[Any]:
 
 def find_text_key(rows: list[Row]) -> str | None:
     """The field that holds the text. In Label Studio each project names its own."""
-    texts = [{k: v for k, v in _fields(row).items() if isinstance(v, str)} for row in rows]
+    texts = [{k: v for k, v in text_fields(row).items() if isinstance(v, str)} for row in rows]
     usual = [key for key in TEXT_KEYS if any(key in fields for fields in texts)]
     for row, fields in zip(rows, texts, strict=True):
-        if isinstance(row.get("data"), dict):
-            done = row.get("annotations") or row.get("completions") or []
-            spans = [span for annotation in done for span in _regions(annotation)]
-        else:
-            spans = span_lists(row)
-        quotes = [str(x["text"]) for x in spans if isinstance(x, dict) and "text" in x]
-        holders = [k for k, text in fields.items() if quotes and all(q in text for q in quotes)]
-        if holders and "ents" not in row:
-            return next((k for k in usual if k in holders), None) or max(
-                holders, key=lambda key: len(fields[key])
+        spans = span_lists(row)
+        if is_task(row):
+            spans = [span for annotation in _annotations(row) for span in _regions(annotation)]
+        quoted = [x for x in spans if isinstance(x, dict) and isinstance(x.get("text"), str)]
+        # A quote at its offset is the best sign; an emoji before it leaves only the weaker one.
+        evidence = {
+            key: (
+                sum(text[_whole(x.get("start")) :].startswith(x["text"]) for x in quoted),
+                sum(x["text"] in text for x in quoted),
+                key in usual,
             )
+            for key, text in fields.items()
+        }
+        if any(found for _, found, _ in evidence.values()):
+            return max(evidence, key=evidence.__getitem__)
         if spans and (usual or len(fields) == 1):
             return next(iter(usual or fields))
     return next(iter(usual), None)
+
+
+def is_task(row: Row) -> bool:
+    """Is this a task of Label Studio's full export?"""
+    return isinstance(row.get("data"), dict) and not isinstance(row.get("text"), str)
+
+
+def text_fields(row: Row) -> Row:
+    return lower_keys(row["data"]) if is_task(row) else row
+
+
+def lower_keys(fields: Row) -> Row:
+    return {str(key).strip().lower(): value for key, value in fields.items()}
+
+
+def _whole(value: Any) -> int | None:
+    """An offset, which spreadsheets may have turned into a string or a float."""
+    return int(float(value)) if re.fullmatch(r"-?\d{1,12}(\.0)?", str(value)) else None
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -136,30 +160,27 @@ def _holds_spans(value: Any) -> bool:
     if not (value and isinstance(value, list)):
         return False
     if isinstance(value[0], dict):
-        return all(_first(_lower(value[0]), k) is not None for k in (_START_KEYS, _LABEL_KEYS))
+        return all(_first(lower_keys(value[0]), k) is not None for k in (_START_KEYS, _LABEL_KEYS))
     return isinstance(value[0], list | tuple) and list(map(type, value[0])) == [int, int, str]
 
 
-def _regions(annotation: Any) -> list[Row]:
-    """The labelled regions of a Label Studio annotation, without its choices and relations."""
-    results = annotation.get("result") or [] if isinstance(annotation, dict) else []
-    values = (result.get("value") or {} for result in results)
-    return [v for v in values if "start" in v and any(key.endswith("labels") for key in v)]
+def _annotations(task: Row) -> list[Row]:
+    return [lower_keys(x) for x in task.get("annotations") or task.get("completions") or []]
 
 
-def _fields(row: Row) -> Row:
-    return _lower(row["data"]) | row if isinstance(row.get("data"), dict) else row
+def _regions(annotation: Row) -> list[Row]:
+    """The regions of a Label Studio annotation, without choices and comments on labelled ones."""
+    values = [lower_keys(x).get("value") or {} for x in annotation.get("result") or []]
+    values = [value for value in map(lower_keys, values) if "start" in value]
+    labelled = {(v["start"], v["end"]) for v in values if "labels" in v}
+    return [v for v in values if "labels" in v or (v["start"], v["end"]) not in labelled]
 
 
 def _text(row: Row, key: str | None, where: str) -> str:
-    text = row.get(key or "text")
+    text = _first(row, (key or "text", *TEXT_KEYS))
     if not isinstance(text, str):
         raise SeeFewError(f"{where}: the row needs its text as a string under {key or 'text'!r}.")
     return text
-
-
-def _lower(fields: Row) -> Row:
-    return {str(key).lower(): value for key, value in fields.items()}
 
 
 def _first(fields: Row, keys: tuple[str, ...]) -> Any:

@@ -1,7 +1,7 @@
 """One tag per token, in IOB1, IOB2, IO, BIOES, BMES or BILUO."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from ..errors import SeeFewError
 from .records import MISSING, Mention
@@ -11,7 +11,7 @@ OUTSIDE = {"O", "o", "_"}
 
 
 def is_tag(value: str) -> bool:
-    return value == "O" or PREFIXED.fullmatch(value) is not None
+    return value in ("O", "o") or PREFIXED.fullmatch(value) is not None
 
 
 def split_tag(tag: str) -> tuple[str, str]:
@@ -21,11 +21,14 @@ def split_tag(tag: str) -> tuple[str, str]:
     return (tag, "ENTITY") if tag in ("B", "I", "E", "S") else ("I", tag)
 
 
-def decode_tags(tags: Sequence[str], places: Sequence[str]) -> list[Mention]:
+def decode_tags(
+    tags: Sequence[str], places: Sequence[str], unexpected: Container[str] = ()
+) -> list[Mention]:
     """Mentions in token offsets. One rule serves every scheme, as in the conlleval script.
 
     spaCy's iob_to_biluo is not used: it knows no BIOES, and refuses some IOB1.
     places: Where each tag stands, for messages.
+    unexpected: Values that the rest of the file shows to be mistakes.
     """
     mentions: list[Mention] = []
     is_open = False
@@ -33,7 +36,7 @@ def decode_tags(tags: Sequence[str], places: Sequence[str]) -> list[Mention]:
         if tag in OUTSIDE:
             is_open = False
             continue
-        if (not re.search(r"[^\W\d]", tag) and tag != MISSING) or re.fullmatch(r"[A-Z]-", tag):
+        if tag != MISSING and (re.fullmatch(r"[\W\d]*|[A-Z]-", tag) or tag in unexpected):
             raise SeeFewError(f"{where}: {tag!r} is not a tag. Write O, B-LABEL or I-LABEL.")
         prefix, label = split_tag(tag)
         if is_open and prefix in "IMEL" and label == mentions[-1].label:
