@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import srsly
-from spacy_seefew.outputs import atomic_file
 
 from spacy_seefew.loading import load_pipeline, use_gpu
+from spacy_seefew.outputs import atomic_file
 from spacy_seefew.report import evaluate
 
 from .datasets import DATASETS, DOWNLOADED, SHOTS, SPLITS, Split, require_data

@@ -34,9 +34,7 @@ MAIN = {
 ABLATIONS = {
     "no-seeding": Model("Without seeding", paper("vars.seeding=false")),
     "no-expanding": Model("Without expanding", paper("vars.expanding=false")),
-    "no-entailing": Model(
-        "Without entailing", paper("vars.entailing=false")
-    ),
+    "no-entailing": Model("Without entailing", paper("vars.entailing=false")),
     "no-seeding-no-expanding": Model(
         "Without seeding and expanding", paper("vars.seeding=false", "vars.expanding=false")
     ),

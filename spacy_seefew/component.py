@@ -191,12 +191,6 @@ class SeeFew(TrainablePipe):
             )
         for label in labels:
             self.add_label(label)
-        if unused := sorted(self.cfg["descriptions"].keys() - set(self.labels)):
-            warnings.warn(
-                f"No example has these described labels, so they are left out: "
-                f"{', '.join(unused)}. The examples' labels are {', '.join(labels)}.",
-                stacklevel=2,
-            )
 
     def initialize(
         self,
@@ -221,6 +215,12 @@ class SeeFew(TrainablePipe):
         for label in labels or ():
             self.add_label(label)
         self.learn_labels(examples)
+        if unused := sorted(self.cfg["descriptions"].keys() - set(self.labels)):
+            warnings.warn(
+                f"No example has these described labels, so they are left out: "
+                f"{', '.join(unused)}. The examples' labels are {', '.join(self.labels)}.",
+                stacklevel=2,
+            )
         use_safe_default(self.nlp)
 
         upstream = self.upstream

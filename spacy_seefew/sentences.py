@@ -40,7 +40,8 @@ def _after_stops(doc: Doc, words: list[str]) -> Iterator[int]:
         if end < len(words) and word.isascii():
             spaced = doc[end - 1].whitespace_ or words[end].isspace()
             # "Dr . Who", "J . K . Rowling" and "Panic ! at the Disco" are names.
-            abbreviated = word == "." and len(words[i - 1]) <= 2 and words[i - 1].istitle()
+            initials = len(words[i - 1]) <= 2 and words[i - 1].istitle()
+            abbreviated = initials and words[i:end] == ["."]
             continues = words[end].islower() and not words[i - 1].islower()
             if abbreviated or continues or not (spaced or _is_uncased(words[end][0])):
                 continue

@@ -16,7 +16,7 @@ WINDOW_PIECES = 128
 
 
 class Window(NamedTuple):
-    """Words [start, end) are read together. Of those, [own_start, own_end) are in no other's care."""
+    """Words [start, end) are read together. It alone answers for [own_start, own_end)."""
 
     start: int
     own_start: int

@@ -64,9 +64,11 @@ def fit(
         if steps < 1:
             raise SeeFewError(f"steps must be 1 or more, not {steps}.")
         config["training"]["max_steps"] = steps
+    if seed is not None:
+        config["training"]["seed"] = seed
     docs = read(examples)
     loop = Loop(nlp, config, docs, None if dev is None else read(dev))
-    fix_random_seed(loop.settings["seed"] if seed is None else seed)
+    fix_random_seed(loop.settings["seed"])
 
     if component.is_initialized:
         _require_old_labels(component, docs)
@@ -89,6 +91,10 @@ def train_all(nlp: Language, docs: Sequence[Doc], dev: Sequence[Doc] | None) -> 
     loop = Loop(nlp, nlp.config, docs, dev)
     fix_random_seed(loop.settings["seed"])
     frozen = loop.settings["frozen_components"]
+    for name, pipe in nlp.pipeline:
+        # Bad data is refused here, before an encoder is downloaded for it.
+        if isinstance(pipe, SeeFew) and name not in frozen:
+            pipe.learn_labels(loop.examples)
     with nlp.select_pipes(disable=[*frozen, *get_sourced_components(nlp.config)]):
         nlp.initialize(lambda: loop.examples, sgd=loop.settings["optimizer"])
     nlp._link_components()

@@ -15,7 +15,7 @@ from spacy.training.loop import (
     update_meta,
 )
 from spacy.util import registry, resolve_dot_names
-from thinc.api import Config
+from thinc.api import Config, fix_random_seed
 
 from ..errors import SeeFewError
 from .corpus import lend
@@ -49,6 +49,8 @@ class Loop:
     def run(self, trained: Collection[str], annotating: Sequence[str] = ()) -> None:
         """Train the named components. With a development set, end on their best weights."""
         nlp, settings = self.nlp, self.settings
+        # Again after initialization, as `spacy train` does, so that both give one model.
+        fix_random_seed(settings["seed"])
         evaluate = create_evaluation_callback(nlp, lambda _: self.dev, settings["score_weights"])
         # Step 0 is before any update, so there is nothing to score yet.
         untrained: list[tuple[float, dict[str, float]]] = [(-1.0, {})]

@@ -1,0 +1,102 @@
+"""Building, training and inspecting pipelines on the tiny encoder."""
+
+import spacy
+from thinc.api import fix_random_seed
+
+from spacy_seefew.data import read_examples
+from spacy_seefew.examples import as_example
+from spacy_seefew.loading import build_pipeline
+from spacy_seefew.training.fit import train_all
+
+from . import tiny
+
+# A random encoder needs a higher rate than a pretrained one.
+QUICK = {
+    "training.optimizer.learn_rate": 0.003,
+    "training.optimizer.head_rate": 0.01,
+    "training.max_steps.scale": 20.0,
+}
+QUICK_PAPER = {
+    "training.optimizer.learn_rate": 0.003,
+    "training.optimizer.head_rate": 0.01,
+    "training.optimizer.bias_correction": True,
+    "training.max_steps.epochs": 100,
+    "components.see_few.model.proposer.dropout": 0.0,
+    "components.see_few.model.entailer.dropout": 0.0,
+}
+LISTENER = {
+    "@architectures": "spacy-transformers.TransformerListener.v1",
+    "pooling": {"@layers": "reduce_mean.v1"},
+}
+TAGGER = {"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}}
+
+
+def build(encoder, config="default", **settings):
+    """Settings are config paths, with __ for the dots."""
+    settings = {key.replace("__", "."): value for key, value in settings.items()}
+    quick = QUICK_PAPER if config == "paper" else QUICK
+    return build_pipeline(config, {"vars.encoder": encoder, **quick, **settings})
+
+
+def bare(encoder, nlp=None, **config):
+    nlp = nlp or spacy.blank("en")
+    nlp.add_pipe("see_few", config={"model": {"tok2vec": {"encoder": {"name": encoder}}}, **config})
+    return nlp
+
+
+def assemble(encoder, *names, stock=False):
+    """A transformer and its listeners, put together by hand and not initialized."""
+    nlp = spacy.blank("en")
+    model = {"@architectures": "spacy_seefew.Encoder.v1", "name": encoder}
+    nlp.add_pipe("transformer", config={"model": {"name": encoder} if stock else model})
+    for name in names:
+        nlp.add_pipe(name, config=TAGGER if name == "tagger" else {"model": {"tok2vec": LISTENER}})
+    return nlp
+
+
+def gold(nlp, lines=tiny.EXAMPLES):
+    docs = read_examples(lines, nlp).docs
+    for token in (token for doc in docs for token in doc):
+        token.tag_ = "NAME" if token.is_title else "OTHER"
+    return docs
+
+
+def examples(nlp, lines=tiny.EXAMPLES):
+    return [as_example(doc) for doc in gold(nlp, lines)]
+
+
+def train(nlp, lines=tiny.EXAMPLES, dev=None):
+    train_all(nlp, gold(nlp, lines), dev and gold(nlp, dev))
+    return nlp
+
+
+def start(nlp):
+    """RETURNS: The examples, and an optimizer that is quick enough for a random encoder."""
+    fix_random_seed(0)
+    batch = examples(nlp)
+    optimizer = nlp.initialize(lambda: batch)
+    optimizer.learn_rate, optimizer.head_rate = 0.003, 0.01
+    return batch, optimizer
+
+
+def loop(nlp, steps, **options):
+    batch, optimizer = start(nlp)
+    for _ in range(steps):
+        nlp.update(batch, sgd=optimizer, **options)
+    return nlp
+
+
+def found(nlp, texts=tiny.TEXTS):
+    return [tiny.entities(doc) for doc in nlp.pipe(texts)]
+
+
+def encoder_of(nlp):
+    return nlp.get_pipe("see_few").upstream.find_encoder(None)
+
+
+def weights(module):
+    return {name: weight.detach().clone() for name, weight in module.named_parameters()}
+
+
+def changed(before, module):
+    return {name for name, now in module.named_parameters() if not now.equal(before[name])}
