@@ -1,6 +1,12 @@
 """Defaults that depend on the language."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .errors import SeeFewError
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 _MULTILINGUAL = "FacebookAI/xlm-roberta-base"
 _ENCODERS = {
@@ -65,6 +71,18 @@ _WORDINGS = {
     "pt": Wording("{mention} é um {label}.", "palavra coisa", "não é uma entidade."),
     "ru": Wording("{mention} это {label}.", "слово вещь", "не является сущностью."),
 }
+
+
+def blank_pipeline(lang: str) -> "Language":
+    import spacy
+
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise SeeFewError(
+            f"Cannot load the language '{lang}'. Use a code such as en, de or zh, or xx for any "
+            f"language. {error}"
+        ) from None
 
 
 def choose_encoder(lang: str, family: str = "default") -> str:

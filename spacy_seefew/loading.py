@@ -6,12 +6,13 @@ from typing import Any
 
 import spacy
 from spacy.language import Language
-from spacy.util import get_lang_class, load_model_from_config
+from spacy.util import load_model_from_config
 from thinc.api import ConfigValidationError
 from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 
 from .configs import load_config
 from .errors import SeeFewError
+from .languages import blank_pipeline
 
 
 def use_gpu(gpu_id: int | None = None) -> bool:
@@ -45,14 +46,7 @@ def build_pipeline(config_name: str, overrides: dict[str, Any]) -> Language:
             if key.startswith("vars.") and key.removeprefix("vars.") not in known:
                 raise SeeFewError(f"The config has no {key}. Its vars are: {', '.join(known)}.")
         config = load_config(config_name, overrides)
-        lang = config.interpolate()["nlp"]["lang"]
-        try:
-            get_lang_class(lang)()
-        except ImportError as error:
-            raise SeeFewError(
-                f"Cannot load the language '{lang}'. Use a code such as en, de or zh, or xx for "
-                f"any language. {error}"
-            ) from None
+        blank_pipeline(config.interpolate()["nlp"]["lang"])
         return load_model_from_config(config, auto_fill=True)
     except ConfigValidationError as error:
         raise SeeFewError(f"Check --config and --set. {str(error).strip()}") from None

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from .options import Encoding, Format, KeepEmpty, Labels, Lang, blank_pipeline, read_data
+from ..languages import blank_pipeline
+from .options import Encoding, Format, KeepEmpty, Labels, Lang, read_data
 
 
 def check(

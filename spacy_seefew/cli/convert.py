@@ -2,6 +2,7 @@ import typer
 
 from ..data import write_examples
 from ..data.writers import EXAMPLE_FORMATS, output_format
+from ..languages import blank_pipeline
 from ..outputs import check_not_input
 from .options import (
     Data,
@@ -11,7 +12,6 @@ from .options import (
     KeepEmpty,
     Labels,
     Lang,
-    blank_pipeline,
     read_data,
 )
 

@@ -39,18 +39,6 @@ GpuId = Annotated[
 ]
 
 
-def blank_pipeline(lang: str) -> "Language":
-    import spacy
-
-    try:
-        return spacy.blank(lang)
-    except ImportError as error:
-        raise SeeFewError(
-            f"Cannot load --lang {lang}. Use a code such as en, de or zh, or xx for any language. "
-            f"{error}"
-        ) from None
-
-
 def read_data(
     paths: Path | Sequence[Path],
     nlp: "Language",

@@ -58,6 +58,6 @@ def predict(
     hidden = not output and sys.stdout.isatty()
     with (
         closing(pipe_texts(nlp, stream)) as results,
-        tqdm(results, unit=" texts", mininterval=1, disable=hidden) as bar,
+        tqdm(results, unit=" texts", mininterval=1, disable=hidden or None) as bar,
     ):
         write_docs(((doc, item.fields) for doc, item in bar), output, to)

@@ -6,6 +6,7 @@ import typer
 from ..data import Dataset, sample_shots, write_examples
 from ..data.writers import EXAMPLE_FORMATS, output_format
 from ..errors import SeeFewError
+from ..languages import blank_pipeline
 from ..outputs import check_not_input
 from .options import (
     Data,
@@ -15,7 +16,6 @@ from .options import (
     KeepEmpty,
     Labels,
     Lang,
-    blank_pipeline,
     read_data,
 )
 

@@ -23,6 +23,8 @@ PACKED_SUFFIXES = {".zip", ".gz", ".parquet", ".arrow", ".pkl", ".pickle", ".xls
 # count too, so that the one we add can be taken off again without doubt.
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r\n])")
 
+# An empty row, or the line that tells Excel the separator.
+_BEFORE_HEADER = re.compile(r"(sep=)?[,;\s]*")
 _GAP = re.compile(r"[\s,]*")
 
 
@@ -119,9 +121,14 @@ def csv_rows(lines: Iterable[str], path: Path) -> Iterator[tuple[str, dict[str, 
     """The rows of a table with a header, separated by commas, semicolons or tabs."""
     csv.field_size_limit(2**31 - 1)
     lines = iter(lines)
-    line, header = next(((n, x) for n, x in enumerate(lines, 1) if x.strip(",; \t\r\n")), (0, ""))
+    filled = ((n, x) for n, x in enumerate(lines, 1) if not _BEFORE_HEADER.fullmatch(x))
+    line, header = next(filled, (0, ""))
     delimiter = max("\t,;" if path.suffix.lower() == ".tsv" else ",;\t", key=header.count)
-    reader = csv.reader(chain([header], lines), delimiter=delimiter, strict=True)
+    # Only where the header is spaced too: a text's own leading space counts in its offsets.
+    spaced = header.count(f"{delimiter} ") == header.count(delimiter) > 0
+    reader = csv.reader(
+        chain([header], lines), delimiter=delimiter, strict=True, skipinitialspace=spaced
+    )
     where = f"{path}:{line}"
     try:
         names = next(reader)

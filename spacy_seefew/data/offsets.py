@@ -1,6 +1,7 @@
 """Checks a record's offsets and turns them into clean character spans that do not overlap."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -98,16 +99,16 @@ def _agrees(text: str, m: Mention) -> bool:
         return True
     # Tools rewrite the line breaks in their copy; Label Studio spells them out.
     own, quote = (re.sub(r"\s|\\n", "", x) for x in (text[m.start : m.end], m.quote))
-    return own == quote
+    return unicodedata.normalize("NFC", own) == unicodedata.normalize("NFC", quote)
 
 
 def _recount(text: str, record: Record) -> tuple[str, list[Mention]] | None:
     """The mentions under another way of counting, if the text shows that the tool used it."""
     mentions = record.mentions
-    if record.utf16 is False and not all(m.quote for m in mentions):
-        return None
+    # A source that counts characters is doubted only where its quotes can settle the matter.
+    doubted = record.utf16 is not False or all(m.quote for m in mentions)
     best, least = None, misfit(text, mentions)
-    for name, widths in _countings(text) if any(least) or record.utf16 else ():
+    for name, widths in _countings(text, doubted) if any(least) or record.utf16 else ():
         index = {offset: i for i, offset in enumerate(accumulate(widths, initial=0))}
         if all(m.start < m.end and m.start in index and m.end in index for m in mentions):
             moved = [m._replace(start=index[m.start], end=index[m.end]) for m in mentions]
@@ -118,8 +119,15 @@ def _recount(text: str, record: Record) -> tuple[str, list[Mention]] | None:
     return best
 
 
-def _countings(text: str) -> Iterator[tuple[str, list[int]]]:
-    """Other widths that tools give to the characters of a text."""
+def _countings(text: str, doubted: bool) -> Iterator[tuple[str, list[int]]]:
+    """Other widths that the characters of a text may have had when it was labelled."""
+    if not unicodedata.is_normalized("NFC", text):
+        yield (
+            "an accent counted with its letter",
+            [1 - bool(unicodedata.combining(c)) for c in text],
+        )
+    if not doubted:
+        return
     units = [1 + (ord(char) > 0xFFFF) for char in text]
     if 2 in units:
         yield _UTF16, units

@@ -36,7 +36,8 @@ def read_rows(values: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[R
         if rows and not (text_key or any(_is_row(row) for _, row in rows)):
             raise UnknownFormat(
                 f"{where}: found neither a text nor tokens among the fields {list(rows[0][1])}. "
-                'Write a row as {"text": "In Lagos", "entities": [[3, 8, "CITY"]]}.'
+                'Write a row as {"text": "In Lagos", "entities": [[3, 8, "CITY"]]}. '
+                "In a table, the first row must name the columns."
             )
         lines = Counter(line for line, _ in rows)
         for number, (line, row) in enumerate(rows, 1):

@@ -27,7 +27,7 @@ from .files import (
 from .inline import has_markup, parse_inline, read_inline
 from .records import Kind, Reading, Record
 from .rows import TOOLS, read_rows
-from .spans import SPAN_KEYS, TEXT_KEYS
+from .spans import SPAN_KEYS, TEXT_KEYS, plain_key
 
 FORMATS = ("conll", "spacy", "brat", "inline", "json", "csv", *TOOLS)
 
@@ -64,8 +64,8 @@ def read_records(source: Any, reading: Reading) -> Iterator[Record]:
 def detect_format(content: str, suffix: str) -> str:
     if _JSON_START.match(content):
         return "json"
-    header = re.split(r"[\r\n]", content.lstrip()[:5000])[0].lower()
-    names = {name.strip('" ') for name in re.split(r"[,;\t]", header)}
+    header = re.split(r"[\r\n]", content.lstrip()[:5000])[0]
+    names = {plain_key(name.strip('" ')) for name in re.split(r"[,;\t]", header)}
     if "annotation_id" in names or (names & set(TEXT_KEYS) and names & set(SPAN_KEYS)):
         return "csv"
     # A token in a CoNLL file can hold "](" too, but that is rare.

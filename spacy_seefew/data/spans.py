@@ -133,7 +133,12 @@ def text_fields(row: Row) -> Row:
 
 
 def lower_keys(fields: Row) -> Row:
-    return {str(key).strip().lower(): value for key, value in fields.items()}
+    return {plain_key(key): value for key, value in fields.items()}
+
+
+def plain_key(key: Any) -> str:
+    """A spreadsheet's "Annotation ID" is the export's "annotation_id"."""
+    return "_".join(str(key).lower().split())
 
 
 def _whole(value: Any) -> int | None:

@@ -10,7 +10,7 @@ from ..errors import SeeFewError
 from .align import check_text, token_joiner
 from .docs import is_docbin, load_docs
 from .files import CSV_SUFFIXES, JSON_SUFFIXES, csv_rows, is_pair, json_rows, list_files, open_text
-from .spans import TEXT_KEYS, lower_keys, text_fields
+from .spans import TEXT_KEYS, lower_keys, plain_key, text_fields
 from .tokens import find_tokens
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def _find_text(row: Any, where: str, text_field: str | None, lang: str) -> Text:
             else row[1] | {"text": row[0]}
         )
     fields = text_fields(lower_keys(row)) if isinstance(row, dict) else {}
-    keys = [key for key in ([text_field.lower()] if text_field else TEXT_KEYS) if key in fields]
+    keys = [key for key in ([plain_key(text_field)] if text_field else TEXT_KEYS) if key in fields]
     for key in keys:
         if isinstance(fields[key], str | None):
             text = fields[key] or ""
@@ -131,5 +131,6 @@ def _find_text(row: Any, where: str, text_field: str | None, lang: str) -> Text:
         return Text(text, where, row | {"text": text})
     raise SeeFewError(
         f"{where}: no string under {text_field or 'text'!r} among the fields {list(fields)}. "
-        "Name the one that holds the text with --text-field."
+        "Name the one that holds the text with --text-field. In a table, the first row must "
+        "name the columns."
     )
