@@ -29,7 +29,7 @@ from transformers.utils import ModelOutput
 
 from .errors import SeeFewError
 from .languages import choose_encoder
-from .network.arrays import Ints, ints
+from .network.arrays import Ints, backward, ints
 from .network.checkpoints import choose_dtype, dump_encoder, load_pretrained, parse_encoder
 from .network.encoder import Encoder
 from .network.model import Network
@@ -181,7 +181,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[_EncodedBatc
         array = array[len(ids) :]
 
     def backprop(d_states: torch.Tensor) -> list[Doc]:
-        states.backward(d_states)
+        backward([states], [d_states])
         shim.end_backward()
         return docs
 

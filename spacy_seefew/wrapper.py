@@ -13,7 +13,7 @@ from thinc.api import Model, Optimizer, Shim, get_torch_default_device
 from . import batching
 from .batching import Annotation, EncodedDocs
 from .encoding import torch_device
-from .network.arrays import group_by_size
+from .network.arrays import backward, group_by_size
 from .network.checkpoints import dump_weights, parse_weights
 from .network.decode import Candidates
 from .network.encoder import Encoder
@@ -86,8 +86,6 @@ def learn(
     pooled = batch.vectors, batch.summaries
     leaves = batch.vectors, batch.summaries = [x.detach().requires_grad_() for x in pooled]
     loss = get_network(model).learn(first.encoder, batch, gold)
-    torch.autograd.backward(
-        pooled, [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves]
-    )
+    backward(pooled, [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves])
     assert states.grad is not None
     return loss, states.grad.split(encoded.sizes.tolist())

@@ -1,4 +1,4 @@
-"""Index arithmetic over ragged data."""
+"""Small operations on ragged arrays and tensors."""
 
 from collections.abc import Iterator, Sequence
 
@@ -37,6 +37,12 @@ def take(rows: Tensor, indices: Ints) -> Tensor:
 def pool(rows: Tensor, indices: Ints, lengths: Ints) -> Tensor:
     """Average consecutive groups of `rows[indices]`, with the given sizes."""
     return F.embedding_bag(beside(indices, rows), rows, beside(starts_of(lengths), rows))
+
+
+def backward(outputs: Sequence[Tensor], gradients: Sequence[Tensor] | None = None) -> None:
+    # Handing the work to a GPU's own thread would cost an eighth of a training step.
+    with torch.autograd.set_multithreading_enabled(False):
+        torch.autograd.backward(outputs, gradients)
 
 
 def group_by_size(sizes: Sequence[int] | Ints, budget: int) -> Iterator[slice]:

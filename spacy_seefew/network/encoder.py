@@ -2,16 +2,21 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .arrays import Ints, beside, group_by_size, ints, ranges, starts_of, take
 from .packed import can_pack, first_position, run_packed
 from .pieces import PieceTokenizer
+
+# Not cuDNN's, which takes longer to plan each new shape than the whole pass takes to run.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Encoder:
@@ -75,7 +80,10 @@ class Encoder:
             if picks is not None:
                 wanted = ints(list(chain.from_iterable(picks[i] for i in chunk)))
                 wanted += np.repeat(starts_of(sizes), counts[chunk])
-            with torch.set_grad_enabled(torch.is_grad_enabled() and self.grad_factor != 0):
+            with (
+                torch.set_grad_enabled(torch.is_grad_enabled() and self.grad_factor != 0),
+                sdpa_kernel(_ATTENTION) if states.is_cuda else nullcontext(),
+            ):
                 output = run(self.module, ids, types, sizes, wanted, train=train)
             places = beside(ranges(targets[chunk], counts[chunk]), states)
             states.index_copy_(0, places, output.float())

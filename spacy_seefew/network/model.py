@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from .arrays import Ints
+from .arrays import Ints, backward
 from .batch import UNKNOWN, Batch, Gold
 from .encoder import Encoder
 from .stages import Entailer, Proposer, Spec
@@ -60,7 +60,7 @@ class Network(nn.Module):
             for loss in self._losses(encoder, batch, gold):
                 total += loss.detach()
                 if loss.requires_grad:
-                    loss.backward()
+                    backward([loss])
         finally:
             self.eval()
         return float(total)

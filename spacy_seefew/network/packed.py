@@ -1,9 +1,10 @@
 """A BERT-style encoder's arithmetic on rows that are packed end to end.
 
-Only attention needs rows of one length. Everything else runs on real pieces alone, and the last
-layer only on those that the caller reads. The weights stay in the Hugging Face module.
+Only attention knows of rows. Everything else runs on real pieces alone, and the last layer only
+on those that the caller reads. The weights stay in the Hugging Face module.
 """
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -50,29 +51,53 @@ def run_packed(
     )
     x = _dropout(table.LayerNorm(x), rate)
 
-    columns = np.arange(lengths.max())
-    real = columns < lengths[:, None]
-    spread = beside((real * (starts_of(lengths)[:, None] + columns)).ravel(), x)
-    slots = np.flatnonzero(real)
-    gather = beside(_round_up(slots), x)
-    mask = beside(np.where(real, 0.0, -np.inf), x).to(x.dtype)[:, None, None]
-    shape = (*real.shape, config.num_attention_heads, -1)
-
+    # MKL takes any shape at no cost. In bfloat16 or on a GPU, many small products cost more
+    # than the padding does.
+    arrange = _EqualRows if x.is_cpu and x.dtype == torch.float32 else _PaddedRows
+    attend = arrange(lengths, config.num_attention_heads, x)
     layers = module.encoder.layer
     for layer in layers:
         own, merge = layer.attention.self, layer.attention.output
-        query, key, value = (
-            _linear(part, x).index_select(0, spread).view(shape).transpose(1, 2)
-            for part in (own.query, own.key, own.value)
-        )
-        mixed = _attend(query, key, value, mask, config.attention_probs_dropout_prob * train)
+        parts = [_linear(part, x) for part in (own.query, own.key, own.value)]
+        mixed = attend(parts, config.attention_probs_dropout_prob * train)
         if layer is layers[-1]:
-            x, gather = take(x, _round_up(picks)), beside(_round_up(slots[picks]), x)
-        mixed = mixed.transpose(1, 2).reshape(real.size, -1).index_select(0, gather)
+            x, mixed = take(x, _round_up(picks)), take(mixed, _round_up(picks))
         x = merge.LayerNorm(x + _dropout(_linear(merge.dense, mixed), rate))
         wide = _linear(layer.intermediate.dense, x, gelu=True)
         x = layer.output.LayerNorm(x + _dropout(_linear(layer.output.dense, wide), rate))
     return x[: len(picks)]
+
+
+class _PaddedRows:
+    """Attention over all rows at once, padded to the longest."""
+
+    def __init__(self, lengths: Ints, heads: int, x: Tensor) -> None:
+        columns = np.arange(lengths.max())
+        real = columns < lengths[:, None]
+        self.spread = beside((real * (starts_of(lengths)[:, None] + columns)).ravel(), x)
+        self.gather = beside(_round_up(np.flatnonzero(real)), x)
+        self.mask = beside(np.where(real, 0.0, -np.inf), x).to(x.dtype)[:, None, None]
+        self.shape = (*real.shape, heads, -1)
+
+    def __call__(self, parts: list[Tensor], rate: float) -> Tensor:
+        padded = [part.index_select(0, self.spread).view(self.shape) for part in parts]
+        return _attend(padded, self.mask, rate).index_select(0, self.gather)
+
+
+class _EqualRows:
+    """Attention over each run of rows that have one length, which needs no padding."""
+
+    def __init__(self, lengths: Ints, heads: int, x: Tensor) -> None:
+        self.shapes = [(len(list(run)), n, heads, -1) for n, run in groupby(lengths.tolist())]
+        self.sizes = [rows * n for rows, n, *_ in self.shapes] + [len(x) - int(lengths.sum())]
+
+    def __call__(self, parts: list[Tensor], rate: float) -> Tensor:
+        *runs, filler = zip(*(part.split(self.sizes) for part in parts), strict=True)
+        mixed = [
+            _attend([part.view(shape) for part in run], None, rate)
+            for run, shape in zip(runs, self.shapes, strict=True)
+        ]
+        return torch.cat([*mixed, filler[0]])
 
 
 def _round_up(indices: Ints) -> Ints:
@@ -93,12 +118,19 @@ def has_fast_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
+def _attend(parts: list[Tensor], mask: Tensor | None, rate: float) -> Tensor:
+    """parts: Queries, keys and values, shape (n_rows, length, n_heads, head_width).
+
+    RETURNS: The mixed values, shape (n_rows * length, width).
+    """
+    query, key, value = (part.transpose(1, 2) for part in parts)
     if rate and query.is_cpu:
         # With dropout, PyTorch's CPU attention falls back to float32 and its slow random masks.
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT + mask
-        return _dropout(scores.softmax(-1), rate) @ value
-    return F.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        mixed = _dropout((scores if mask is None else scores + mask).softmax(-1), rate) @ value
+    else:
+        mixed = F.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
+    return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 def _dropout(x: Tensor, rate: float) -> Tensor:

@@ -118,16 +118,16 @@ def take_step(optimizer: Optimizer, encoder: nn.Module | None, networks: Sequenc
     counts: dict[Any, int] = optimizer.nr_update
     share = own.schedule(max(counts[p] for p in weights))
     grads: list[Any] = [p.grad for p in weights]
-    norm = torch.stack([n.float() for n in torch._foreach_norm(grads)]).norm()
+    norm = torch.stack(torch._foreach_norm(grads)).float().norm()
     shrink = (norm / own.grad_clip).clamp_min(1) if own.grad_clip else None
 
     groups: dict[Any, list[nn.Parameter]] = {}
     for i, p in enumerate(weights):
-        counts[p] += 1
+        counts[p] = count = counts[p] + 1
         if p not in states:
             states[p] = _State(p.data.float(), *torch.zeros(2, *p.shape, device=p.device))
         # A GPU wants few calls. A CPU wants one tensor at a time, while it is still in the cache.
-        groups.setdefault((p in pretrained, p.ndim > 1, counts[p], p.is_cpu and i), []).append(p)
+        groups.setdefault((p in pretrained, p.ndim > 1, count, p.is_cpu and i), []).append(p)
     for (is_pretrained, decays, count, _), group in groups.items():
         copies, means, squares = map(list, zip(*(states[p] for p in group), strict=True))
         # After enough steps, the bias correction is 1.

@@ -15,13 +15,18 @@ from spacy_seefew.network.pieces import MAX_WORD_PIECES
 
 from .. import tiny
 
-ROWS = [[5, 9, 7, 30, 2], [6, 8], list(range(5, 45)), [11, 12, 13]]
+ROWS = [[5, 9, 7, 30, 2], [6, 8], list(range(5, 45)), [11, 12]]
 PREMISES = [2, 2, 17, 1]
 
 
 @pytest.fixture(scope="module", params=["roberta", "bert", "distilbert"])
 def model(request, tmp_path_factory):
     return load_pretrained(tiny.save_encoder(tmp_path_factory.mktemp("model"), request.param))
+
+
+@pytest.fixture(params=["_EqualRows", "_PaddedRows"])
+def both_attentions(request, monkeypatch):
+    monkeypatch.setattr(packed, "_EqualRows", getattr(packed, request.param))
 
 
 def reference(model):
@@ -35,6 +40,7 @@ def reference(model):
     return states
 
 
+@pytest.mark.usefixtures("both_attentions")
 @pytest.mark.parametrize("chunk_size", [4, 1000])
 def test_states_equal_the_original_models(model, chunk_size, monkeypatch):
     monkeypatch.setattr(Encoder, "chunk_size", chunk_size)
@@ -42,6 +48,7 @@ def test_states_equal_the_original_models(model, chunk_size, monkeypatch):
     torch.testing.assert_close(states, torch.cat(reference(model)), atol=1e-5, rtol=0)
 
 
+@pytest.mark.usefixtures("both_attentions")
 def test_gradients_at_picked_pieces_equal_the_original_models(model):
     picks = [[4, 0], [], [39], [1]]
     wanted = torch.cat([states[at] for states, at in zip(reference(model), picks, strict=True)])
