@@ -9,7 +9,7 @@ from typing import TypeVar
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_seefew.report.scores import strip_annotation
+from spacy_seefew.examples import as_example
 
 T = TypeVar("T")
 
@@ -30,4 +30,4 @@ def batches(items: Sequence[T], steps: int) -> Iterator[list[T]]:
 
 def as_examples(docs: Sequence[Doc]) -> list[Example]:
     """Examples on the corpus's own tokens, which are also the tokens that are scored."""
-    return [Example(strip_annotation(doc), doc) for doc in docs]
+    return list(map(as_example, docs))

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -76,10 +77,11 @@ class EncodedDocs:
 
 def _align(layout: Layout, output: TransformerData, encoder: Encoder) -> tuple[Ints, Ints, Ints]:
     """RETURNS: The words' places among the piece vectors, how many each has, and the row starts."""
-    if isinstance(output, EncodedDoc):
-        return output.align.data[:, 0], output.align.lengths[layout.tokens], output.row_starts
-    places, lengths = map(NumpyOps().asarray, (output.align.data[:, 0], output.align.lengths))
+    align: Any = output.align
+    places, lengths = map(NumpyOps().asarray, (align.data[:, 0], align.lengths))
     counts = lengths[layout.tokens]
+    if isinstance(output, EncodedDoc):
+        return places, counts, output.row_starts
     n_rows, row_length = output.model_output["last_hidden_state"].shape[:2]
     if row_length >= encoder.max_length - 2 and not counts.all():
         raise SeeFewError(

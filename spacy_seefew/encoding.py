@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import srsly
@@ -24,7 +24,7 @@ from thinc.api import (
     torch2xp,
     xp2torch,
 )
-from thinc.types import Ragged
+from thinc.types import Floats2d, Ints2d, Ragged
 from transformers.utils import ModelOutput
 
 from .errors import SeeFewError
@@ -164,14 +164,15 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[_EncodedBatc
     with torch.set_grad_enabled(is_train):
         states = encoder([row for rows, _ in written for row in rows], train=is_train)
 
-    array, fingerprint = torch2xp(states), encoder.fingerprint()
+    array: Any = torch2xp(states)
+    fingerprint = encoder.fingerprint()
     doc_data: list[TransformerData] = []
     for layout, (rows, align) in zip(layouts, written, strict=True):
         ids = list(chain.from_iterable(rows))
         wordpieces = WordpieceBatch(
-            strings=[list(map(encoder.tokenizer.backend.id_to_token, ids))],
-            input_ids=np.array([ids], np.int32),
-            attention_mask=np.ones((1, len(ids)), np.float32),
+            strings=[[encoder.tokenizer.backend.id_to_token(i) or "" for i in ids]],
+            input_ids=cast(Ints2d, np.array([ids], np.int32)),
+            attention_mask=cast(Floats2d, np.ones((1, len(ids)), np.float32)),
             lengths=[len(ids)],
             token_type_ids=None,
         )

@@ -19,7 +19,7 @@ from .errors import SeeFewError
 from .network.encoder import Encoder
 from .network.pieces import PieceTokenizer
 
-_TRF_DATA = ("._.", "trf_data", None, None)
+_TRF_DATA: Any = ("._.", "trf_data", None, None)
 STALE = (
     "'{name}' was trained with another encoder than the one that now runs before it: the "
     "transformer was replaced, trained further without it, or left behind when it was sourced. "
@@ -42,7 +42,7 @@ class Upstream:
         self.component: Transformer | None = None
         self._disabled = nlp.disabled
         if not isinstance(self.source, TransformerListener):
-            self.model = self.source.layers[0]
+            self.model: Any = self.source.layers[0]
             return
         for _, component in nlp.components:
             if isinstance(component, Transformer) and self.source in component.listeners:
@@ -87,7 +87,7 @@ class Upstream:
         """The first pass's output for docs that have words."""
         if self.component is None:
             return self.source.predict(docs)
-        outputs = [doc.user_data.get(_TRF_DATA) for doc in docs]
+        outputs: list[Any] = [doc.user_data.get(_TRF_DATA) for doc in docs]
         # A stock listener would carry on with zeros.
         if any(output is None for output in outputs):
             raise SeeFewError(
@@ -102,7 +102,9 @@ class Upstream:
     def verify(self, doc: Doc, output: TransformerData) -> None:
         """A stock output does not say which model made it, so make it again and compare."""
         again = self.model.predict([doc]).doc_data[0]
-        given, own = (NumpyOps().asarray(o.tensors[0][0, 0]) for o in (output, again))
+        given, own = (
+            NumpyOps().asarray(o.model_output["last_hidden_state"][0, 0]) for o in (output, again)
+        )
         if given.shape != own.shape or np.abs(given - own).mean() > 0.02 * np.abs(own).mean():
             raise SeeFewError(STALE.format(name=self.name))
 

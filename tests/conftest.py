@@ -19,6 +19,14 @@ hypothesis.settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def float32_on_every_processor():
+    """Tests that are about bfloat16 ask for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("spacy_seefew.network.checkpoints.has_fast_bfloat16", lambda: False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     return tiny.save_encoder(tmp_path_factory.mktemp("roberta"))

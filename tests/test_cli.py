@@ -106,6 +106,11 @@ def test_predictions_keep_their_fields_and_read_back_as_examples(saved, tmp_path
         assert '"r5"' in output.read_text().splitlines()[-1]
 
 
+def test_predictions_can_be_inline_examples(saved):
+    result = run("predict", saved, "-", "--output-format", "txt", input="\n".join(tiny.TEXTS))
+    assert result.stdout.splitlines() == tiny.EXAMPLES
+
+
 def test_check_lists_counts_repairs_and_twin_labels(tmp_path):
     (tmp_path / "a.txt").write_text("[Ada ](PER)met [Ben](per).\n[Cleo](PER) left.")
     report = run("check", tmp_path / "a.txt").stdout

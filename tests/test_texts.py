@@ -48,15 +48,10 @@ def reloaded(saved):
     return spacy.load(saved)
 
 
-@pytest.fixture(scope="module")
-def precise(saved):
-    return spacy.load(saved, config={"components.transformer.model.precision": "float32"})
-
-
 @given(batch=st.lists(texts, min_size=2, max_size=4))
-def test_a_text_does_not_depend_on_its_batch(precise, batch):
-    for text, together in zip(batch, candidates(precise, batch), strict=True):
-        (alone,) = candidates(precise, [text])
+def test_a_text_does_not_depend_on_its_batch(trained, batch):
+    for text, together in zip(batch, candidates(trained, batch), strict=True):
+        (alone,) = candidates(trained, [text])
         assert alone.spans.tolist() == together.spans.tolist()
         np.testing.assert_allclose(alone.classes, together.classes, atol=1e-3)
 

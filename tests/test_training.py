@@ -14,7 +14,7 @@ from spacy_seefew.descriptions import Describer
 from spacy_seefew.languages import choose_encoder, choose_wording
 from spacy_seefew.report import evaluate
 from spacy_seefew.training.corpus import Corpus, choose_eval_frequency, count_steps, lend
-from spacy_seefew.training.optimizer import build_adamw, take_step
+from spacy_seefew.training.optimizer import AdamW, take_step
 
 from . import tiny
 from .pipelines import (
@@ -45,9 +45,9 @@ def same_weights(a, b):
 
 def test_spacy_train_gives_the_very_model_that_seefew_train_does(trained, data, encoder, tmp_path):
     run_spacy_train(data, tmp_path, encoder)
-    nlp = spacy.load(tmp_path / "model-last")
-    assert same_weights(nlp, trained)
-    assert "performance" not in nlp.meta
+    for nlp in (spacy.load(tmp_path / name) for name in ("model-last", "model-best")):
+        assert same_weights(nlp, trained)
+        assert "performance" not in nlp.meta
 
 
 def test_fit_gives_the_very_model_that_seefew_train_does(encoder):
@@ -161,7 +161,7 @@ def test_the_optimizer_equals_pytorchs_with_clipping_and_a_schedule():
     ours, theirs = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2)
     theirs.load_state_dict(ours.state_dict())
     settings = {"warmup": 0.5, "total_steps": 4, "eps": 1e-8, "bias_correction": True}
-    optimizer = build_adamw(learn_rate=0.1, head_rate=1.0, L2=0.2, grad_clip=1.0, **settings)
+    optimizer = AdamW(learn_rate=0.1, head_rate=1.0, L2=0.2, grad_clip=1.0, **settings)
     groups = [{"params": [theirs.weight], "weight_decay": 0.2}, {"params": [theirs.bias]}]
     reference = torch.optim.AdamW(groups, weight_decay=0.0)
     for rate in (0.05, 0.1, 0.1, 0.05):

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, MORPH, POS, TAG
@@ -31,7 +32,8 @@ class MentionSwapper:
         swapped = [entity for entity in doc.ents if random.random() < self.rate]
         if not swapped:
             return example
-        parts, spaces, position = [], [], 0
+        parts: list[Any] = []
+        spaces, position = [], 0
         for entity in swapped:
             parts += [doc[position : entity.start], random.choice(self.mentions[entity.label_])]
             spaces += [
@@ -41,5 +43,5 @@ class MentionSwapper:
         parts.append(doc[position:])
         spaces += [bool(token.whitespace_) for token in parts[-1]]
         new = Doc(doc.vocab, words=[token.text for part in parts for token in part], spaces=spaces)
-        new.from_array(_KEPT, np.concatenate([part.to_array(_KEPT) for part in parts]))
-        return as_example(new)
+        array: Any = np.concatenate([part.to_array(_KEPT) for part in parts])
+        return as_example(new.from_array(_KEPT, array))

@@ -23,13 +23,14 @@ def predict(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", help="A .jsonl, .csv or .spacy file. Default: standard output."
+            "--output", "-o", help="A .jsonl, .csv, .spacy or .txt file. Default: standard output."
         ),
     ] = None,
     to: Annotated[
         str | None,
         typer.Option(
-            "--output-format", help="jsonl, csv or spacy. Default: by --output's ending, or jsonl."
+            "--output-format",
+            help="jsonl, csv, spacy or txt (inline). Default: by --output, or jsonl.",
         ),
     ] = None,
     text_field: Annotated[

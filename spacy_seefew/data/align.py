@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 
-def token_joiner(lang: str) -> str:
+def token_joiner(lang: str | None) -> str:
     # Not `writing_system["has_letters"]`: Korean has none there, and is written with spaces.
     return "" if lang in ("zh", "ja", "th") else " "
 

@@ -36,7 +36,7 @@ def read_texts(
     format: str | None = None,
     encoding: str = "utf-8",
     text_field: str | None = None,
-    lang: str = "en",
+    lang: str | None = "en",
 ) -> Iterator[Text]:
     """Stream the texts of a file, a folder, or standard input ("-"), empty ones included.
 
@@ -111,7 +111,7 @@ def _detect(line: str, suffix: str) -> str:
     return "csv" if suffix in CSV_SUFFIXES or has_columns else "txt"
 
 
-def _find_text(row: Any, where: str, text_field: str | None, lang: str) -> Text:
+def _find_text(row: Any, where: str, text_field: str | None, lang: str | None) -> Text:
     if isinstance(row, str):
         return Text(row, where, {"text": row})
     if is_pair(row):

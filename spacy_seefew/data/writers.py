@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Items = Iterable[tuple["Doc", dict[Any, Any]]]
 
 EXAMPLE_FORMATS = ("spacy", "jsonl", "txt")
-PREDICTION_FORMATS = ("jsonl", "csv", "spacy")
+PREDICTION_FORMATS = ("jsonl", "csv", "spacy", "txt")
 
 
 def output_format(path: Path | None, allowed: Sequence[str], named: str | None = None) -> str:

@@ -108,7 +108,7 @@ def _linear(layer: nn.Linear, x: Tensor, gelu: bool = False) -> Tensor:
     fusable = x.is_cpu and x.dtype == torch.bfloat16 and not torch.is_grad_enabled()
     if fusable and has_fast_bfloat16():
         # The kernel that torch.compile would choose: bias and GELU inside the matrix product.
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        after: Any = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(x, layer.weight, layer.bias, *after)
     return F.gelu(layer(x)) if gelu else layer(x)
 

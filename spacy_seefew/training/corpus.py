@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import islice, pairwise
 from math import ceil, sqrt
 from pathlib import Path
+from typing import Any
 
 from spacy import blank
 from spacy.language import Language
@@ -55,9 +56,9 @@ def split_sentences(doc: Doc, keep_whole: int = 0) -> list[Doc]:
     if len(bounds) <= 2:
         return [doc]
     # Without these two, each sentence would convert the whole doc again.
-    head = doc._get_array_attrs()
-    array = doc.to_array(head)
-    return [doc[a:b].as_doc(array_head=head, array=array) for a, b in pairwise(bounds)]
+    head: Any = doc._get_array_attrs()
+    converted: Any = {"array_head": head, "array": doc.to_array(head)}
+    return [doc[a:b].as_doc(**converted) for a, b in pairwise(bounds)]
 
 
 def sample_sentences(examples: Iterable[Example], size: int) -> list[Example]:

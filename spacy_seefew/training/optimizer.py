@@ -18,8 +18,9 @@ _MAX_SAFE_RATE = 1e-4
 _OPEN_ENDED_WARMUP = 10
 
 
+@registry.optimizers("spacy_seefew.AdamW.v1")
 class AdamW(Optimizer):
-    """`learn_rate` is for pretrained weights and `head_rate` for new ones.
+    """Fused AdamW with one gradient norm for the encoder and the stages.
 
     Our models step through `take_step`. Others in the pipeline call it like any thinc optimizer.
     """
@@ -36,6 +37,12 @@ class AdamW(Optimizer):
         grad_clip: float,
         bias_correction: bool,
     ) -> None:
+        """Create the optimizer.
+
+        learn_rate, head_rate: The peak rates of pretrained weights and of new ones.
+        warmup: The share of `total_steps` over which the rates rise, before they fall to zero.
+        total_steps: None keeps the rates up after a short warm-up, for a loop of unknown length.
+        """
         super().__init__(learn_rate, L2=L2, eps=eps, grad_clip=grad_clip, use_averages=False)
         self.head_rate = head_rate
         self.warmup = warmup
@@ -56,26 +63,6 @@ class AdamW(Optimizer):
         return super().__call__(
             key, weights, gradient, lr_scale=scale * self.schedule(self.nr_update[key])
         )
-
-
-@registry.optimizers("spacy_seefew.AdamW.v1")
-def build_adamw(
-    *,
-    learn_rate: float,
-    head_rate: float,
-    warmup: float,
-    total_steps: int | None,
-    L2: float,
-    eps: float,
-    grad_clip: float,
-    bias_correction: bool,
-) -> AdamW:
-    """Fused AdamW with one gradient norm for the encoder and the stages.
-
-    warmup: The share of `total_steps` over which the rates rise, before they fall to zero.
-    total_steps: None keeps the rates up after a short warm-up, for a loop of unknown length.
-    """
-    return AdamW(**locals())
 
 
 def _open_ended_config() -> dict[str, Any]:
@@ -121,7 +108,7 @@ def take_step(optimizer: Optimizer, encoder: nn.Module | None, networks: Sequenc
     norm = torch.stack(torch._foreach_norm(grads)).float().norm()
     shrink = (norm / own.grad_clip).clamp_min(1) if own.grad_clip else None
 
-    groups: dict[Any, list[nn.Parameter]] = {}
+    groups: dict[Any, list[Tensor]] = {}
     for i, p in enumerate(weights):
         counts[p] = count = counts[p] + 1
         if p not in states:
@@ -162,4 +149,5 @@ def _adapt(optimizer: Optimizer) -> AdamW:
     if optimizer.learn_rate <= _MAX_SAFE_RATE:
         config["head_rate"] *= optimizer.learn_rate / config["learn_rate"]
         config["learn_rate"] = optimizer.learn_rate
-    return AdamW(**config | {"L2": optimizer.L2, "grad_clip": optimizer.grad_clip})
+    config.update(L2=optimizer.L2, grad_clip=optimizer.grad_clip)
+    return AdamW(**config)

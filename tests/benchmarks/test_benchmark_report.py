@@ -1,10 +1,13 @@
 from pathlib import Path
 
 import pytest
+import spacy
 import srsly
 
 from benchmarks import report
+from benchmarks.documents import join
 from benchmarks.speed import STOCK, speed_table, spread
+from spacy_seefew.data import read_examples
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,16 @@ def test_rows_match_figures_worked_out_separately(folder: Path, row: str) -> Non
 def test_only_measured_data_sets_get_a_table(folder: Path) -> None:
     assert "## Weibo" not in (folder / "report.md").read_text(encoding="utf-8")
     assert (folder / "f1.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("line_breaks", "text"), [(True, "In Oslo\nAda left\n"), (False, "In Oslo Ada left ")]
+)
+def test_joined_sentences_keep_their_entities_and_lose_their_marks(line_breaks, text):
+    sentences = read_examples(["In [Oslo](LOC)", "[Ada](PER) left"], spacy.blank("en")).docs
+    doc = join(sentences, line_breaks)
+    assert (doc.text, [entity.text for entity in doc.ents]) == (text, ["Oslo", "Ada"])
+    assert not doc.has_annotation("SENT_START")
 
 
 def test_a_limit_samples_the_whole_corpus() -> None:

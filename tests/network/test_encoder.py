@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from spacy_seefew import SeeFewError
-from spacy_seefew.network import packed
+from spacy_seefew.network import checkpoints, packed
 from spacy_seefew.network.checkpoints import (
     choose_dtype,
     dump_encoder,
@@ -58,6 +58,14 @@ def test_gradients_at_picked_pieces_equal_the_original_models(model):
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
 
 
+def test_bfloat16_states_are_close_to_the_original_models(model):
+    coarse = parse_encoder(dump_encoder(model))
+    coarse.module.bfloat16()
+    with torch.no_grad():
+        states = coarse(ROWS, train=False, premises=PREMISES)
+    torch.testing.assert_close(states, torch.cat(reference(model)), atol=0.1, rtol=0)
+
+
 def test_an_encoder_survives_saving(model):
     loaded = parse_encoder(dump_encoder(model))
     assert loaded(ROWS, train=False).equal(model(ROWS, train=False))
@@ -95,6 +103,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 @pytest.mark.parametrize(("fast", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
 def test_auto_precision_follows_the_processor(fast, dtype, monkeypatch):
+    monkeypatch.setattr(checkpoints, "has_fast_bfloat16", packed.has_fast_bfloat16)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: fast)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     assert choose_dtype("auto", torch.device("cpu")) == dtype

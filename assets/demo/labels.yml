@@ -1,0 +1,3 @@
+PART: part component bicycle
+FAULT: damage defect problem
+TOOL: tool wrench instrument
