@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -161,15 +161,18 @@ class SeeFew(TrainablePipe):
                 "Check that the labels are types and not the entities' own names."
             )
         encoder = self._connect()[1] if self.is_initialized else None
-        if description:
-            self.cfg["descriptions"][label] = description
+        self.describe({label: description})
         self.cfg["labels"].append(label)
         self.vocab.strings.add(label)
         if encoder is not None:
             self.network.grow(
-                self._describe(encoder, self.network.proposer.spec.max_words), encoder
+                self._make_spec(encoder, self.network.proposer.spec.max_words), encoder
             )
         return 1
+
+    def describe(self, descriptions: Mapping[str, str | None]) -> None:
+        """Set descriptions. A label reads its own when it is first trained."""
+        self.cfg["descriptions"] |= {label: text for label, text in descriptions.items() if text}
 
     def tidy_config(self) -> None:
         """Keep descriptions that spaCy's config syntax cannot hold, as with "$", in `cfg` alone."""
@@ -210,7 +213,7 @@ class SeeFew(TrainablePipe):
         self.tidy_config()
         self.network.spec = None
         if descriptions is not None:
-            self.cfg["descriptions"] |= read_labels(Path(descriptions))
+            self.describe(read_labels(descriptions))
         examples = list(get_examples())
         for label in labels or ():
             self.add_label(label)
@@ -231,7 +234,7 @@ class SeeFew(TrainablePipe):
         self._encoder = encoder = upstream.find_encoder(self._encoder)
         encoded = EncodedDocs(docs, upstream.model.predict(docs).doc_data, encoder)
         annotations = [Annotation.from_example(eg, self.labels) for eg in sample]
-        spec = self._describe(encoder, _span_limit(examples))
+        spec = self._make_spec(encoder, _span_limit(examples))
         self.network.start(spec, encoder, *training_batch(encoded, annotations))
         self.cfg["encoder_fingerprint"] = encoder.fingerprint()
 
@@ -370,7 +373,7 @@ class SeeFew(TrainablePipe):
                 raise SeeFewError(STALE.format(name=self.name))
         return upstream, encoder
 
-    def _describe(self, encoder: Encoder, max_words: int) -> Spec:
+    def _make_spec(self, encoder: Encoder, max_words: int) -> Spec:
         words = self._describer.encode(self.labels, self.cfg["descriptions"], encoder.tokenizer)
         piece_width = encoder.module.get_input_embeddings().embedding_dim
         return Spec(encoder.width, piece_width, max_words, **words)

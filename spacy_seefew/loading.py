@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from spacy.language import Language
+from spacy.language import DEFAULT_CONFIG, Language
 from spacy.util import load_model_from_config
 from thinc.api import ConfigValidationError
 from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
@@ -40,16 +40,20 @@ def use_gpu(gpu_id: int | None = None) -> bool:
 def build_pipeline(config_name: str, overrides: dict[str, Any]) -> Language:
     """An untrained pipeline from "default", "paper" or a config file."""
     try:
-        known = load_config(config_name).get("vars", {})
+        known = DEFAULT_CONFIG.merge(load_config(config_name))
         for key in overrides:
-            # Nothing else would notice a misspelt variable.
-            if key.startswith("vars.") and key.removeprefix("vars.") not in known:
-                raise SeeFewError(f"The config has no {key}. Its vars are: {', '.join(known)}.")
+            # spaCy checks the arguments of functions, but would ignore a misspelt plain value.
+            section, _, name = key.partition(".")
+            if section in known and "." not in name and name not in known[section]:
+                names = ", ".join(known[section])
+                raise SeeFewError(f"The config has no {key}. Its [{section}] block has: {names}.")
         config = load_config(config_name, overrides)
         blank_pipeline(config.interpolate()["nlp"]["lang"])
         return load_model_from_config(config, auto_fill=True)
     except ConfigValidationError as error:
-        raise SeeFewError(f"Check --config and --set. {str(error).strip()}") from None
+        # Without the dump of the whole block that ends the message.
+        cause = str(error).strip().split("\n{")[0]
+        raise SeeFewError(f"Check --config and --set. {cause}") from None
 
 
 def load_pipeline(model: str | Path, gpu_id: int | None = None) -> Language:

@@ -1,6 +1,7 @@
 """Writing results so that an interruption never damages what is already there."""
 
 import ctypes
+import json
 import os
 import shutil
 import tempfile
@@ -13,6 +14,8 @@ from .errors import SeeFewError
 
 if TYPE_CHECKING:
     from spacy.language import Language
+
+_PIPELINE_FILES = ("config.cfg", "meta.json", "vocab")
 
 
 @contextmanager
@@ -40,7 +43,7 @@ def check_pipeline_target(path: str | Path) -> None:
     """Refuse a place where a pipeline cannot be saved, or would replace something else."""
     path = Path(path)
     if path.is_dir():
-        is_pipeline = all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab"))
+        is_pipeline = all((path / name).exists() for name in _PIPELINE_FILES)
         if any(path.iterdir()) and not is_pipeline:
             raise SeeFewError(
                 f"{path} holds files and is not a spaCy pipeline, so it is not overwritten. "
@@ -61,6 +64,7 @@ def save_pipeline(nlp: "Language", path: str | Path) -> None:
     target = Path(path).resolve()
     with _staging(target) as staged:
         nlp.to_disk(staged)
+        _keep_other_files(target, staged)
         _sync(staged, target)
         if not target.exists():
             staged.rename(target)
@@ -73,6 +77,20 @@ def save_pipeline(nlp: "Language", path: str | Path) -> None:
             finally:
                 if old.exists():
                     old.rename(staged if target.exists() else target)
+
+
+def _keep_other_files(old: Path, new: Path) -> None:
+    """People keep notes and examples beside a pipeline's own files."""
+    if not (old / "meta.json").is_file():
+        return
+    components = json.loads((old / "meta.json").read_bytes()).get("components", ())
+    for path in old.iterdir():
+        if path.name in components or (new / path.name).exists():
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.copytree(path, new / path.name, symlinks=True)
+        else:
+            shutil.copy2(path, new, follow_symlinks=False)
 
 
 @contextmanager
@@ -94,7 +112,8 @@ def _staging(target: Path) -> Iterator[Path]:
 def _sync(staged: Path, target: Path) -> Path:
     """Flush to disk, where a lack of space may first show, and keep the old permissions."""
     for file in filter(Path.is_file, [staged, *staged.rglob("*")]):
-        with file.open("rb+") as stream:
+        # Only Windows needs write access for this, which a kept file may not give.
+        with file.open("rb+" if os.name == "nt" else "rb") as stream:
             os.fsync(stream)
     if target.exists():
         shutil.copymode(target, staged)

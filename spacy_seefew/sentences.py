@@ -57,9 +57,11 @@ def _after_line_breaks(doc: Doc, words: list[str]) -> Iterator[int]:
     if not breaks:
         return
     lines = [words[start + 1 : end] for start, end in pairwise([-1, *breaks, len(words)])]
+    # With no stop anywhere, the lines are queries, messages or rows.
+    is_prose = any(map(_STOP.fullmatch, words))
     for i, (line, following) in zip(breaks, pairwise(lines), strict=True):
         blank = len(_BREAKS.findall(words[i])) > 1
-        if blank or not _is_wrapped(line, following):
+        if blank or not (is_prose and _is_wrapped(line, following)):
             yield i + 1
 
 

@@ -52,6 +52,9 @@ def test_train_writes_a_pipeline_that_needs_none_of_its_files(data, encoder, tmp
     [
         ("--set=alpha", "SECTION.KEY=VALUE"),
         ("--set=vars.alfa=1", "no vars.alfa"),
+        ("--set=training.max_step=1", "no training.max_step"),
+        ("--set=training.max_steps=0", "must be 1 or more"),
+        ("--set=components.see_few.treshold=1", "treshold"),
         ("--config=papre", "Use default, paper"),
         ("--lang=klingon", "such as en"),
         ("--gpu-id=0", "--gpu-id -1"),
@@ -162,6 +165,19 @@ def test_a_save_replaces_the_old_pipeline_and_leaves_nothing_else(
         outputs.save_pipeline(spacy.blank(lang), tmp_path / "model")
     assert spacy.load(tmp_path / "model").lang == "de"
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_save_keeps_the_users_own_files_and_drops_old_components(tmp_path):
+    old = spacy.blank("en")
+    old.add_pipe("entity_ruler")
+    outputs.save_pipeline(old, tmp_path / "model")
+    (tmp_path / "model" / "notes").mkdir()
+    own = [tmp_path / "model" / name for name in ("examples.txt", "notes/todo.md")]
+    for path in own:
+        path.write_text("mine")
+    outputs.save_pipeline(spacy.blank("en"), tmp_path / "model")
+    assert [path.read_text() for path in own] == ["mine", "mine"]
+    assert not (tmp_path / "model" / "entity_ruler").exists()
 
 
 def test_a_bad_record_leaves_the_old_output(saved, tmp_path):

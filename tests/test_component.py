@@ -1,9 +1,11 @@
 """The pipe's life cycle: labels, settings, saving and what it says when misused."""
 
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -61,6 +63,14 @@ def test_weights_are_safetensors_and_loading_unpickles_nothing(saved, monkeypatc
 def test_a_saved_pipeline_holds_no_training_sentence(saved):
     files = [path for path in saved.rglob("*") if path.is_file()]
     assert not any(b"brewed oolong" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("config", ["default", "paper", "embedded"])
+def test_pipelines_of_every_released_format_load(version, config, tmp_path):
+    # Never write these files again: they stand for what users have saved.
+    shutil.unpack_archive(Path(__file__).parent / "saved" / f"format-{version}.zip", tmp_path)
+    assert found(spacy.load(tmp_path / config), tiny.TEXTS[2:3]) == tiny.ENTITIES[2:3]
 
 
 def test_a_newer_format_is_refused(nlp, tmp_path):

@@ -136,6 +136,7 @@ def test_windows_own_every_word_once_and_hold_any_span_whole(trained, text, size
         ["They saw Panic! at the Disco."],
         ["Results\n", "Leeds 2 Hull 1\n", "Leeds won."],
         ["It was signed by the Bank of\nEngland in May."],
+        ["any places near here that serve noodles and are still open late\n", "cheap ones"],
         ["one paragraph\n\n", "and another."],
     ],
 )

@@ -14,6 +14,7 @@ from spacy_seefew.descriptions import Describer
 from spacy_seefew.languages import choose_encoder, choose_wording
 from spacy_seefew.report import evaluate
 from spacy_seefew.training.corpus import Corpus, choose_eval_frequency, count_steps, lend
+from spacy_seefew.training.loop import Loop
 from spacy_seefew.training.optimizer import AdamW, take_step
 
 from . import tiny
@@ -26,6 +27,7 @@ from .pipelines import (
     examples,
     found,
     gold,
+    loop,
     train,
     weights,
 )
@@ -71,6 +73,27 @@ def test_spacy_train_without_data_names_the_option(encoder, tmp_path):
         run_spacy_train("", tmp_path, encoder, **{"paths.train": None})
 
 
+def test_a_pipeline_from_the_config_trains_in_a_loop_of_ones_own(encoder):
+    assert found(loop(build(encoder), 60)) == tiny.ENTITIES
+
+
+@pytest.mark.parametrize("make", [bare, build])
+def test_fit_decays_the_rate_over_its_own_steps_after_loading_too(
+    make, encoder, tmp_path, monkeypatch
+):
+    totals, run = [], Loop.run
+    monkeypatch.setattr(
+        Loop,
+        "run",
+        lambda self, *args: (
+            totals.append(self.settings["optimizer"].total_steps) or run(self, *args)
+        ),
+    )
+    fit(make(encoder), tiny.EXAMPLES, steps=2).to_disk(tmp_path)
+    fit(spacy.load(tmp_path), tiny.EXAMPLES, steps=3)
+    assert totals == [2, 3]
+
+
 def test_the_best_step_on_a_development_set_is_kept(encoder):
     # Training moves away from these answers, so the best step is not the last.
     dev = ["[Mira](PERSON) [Tan](PERSON) brewed", "[green](TEA) [sencha](TEA) [New](CITY)"]
@@ -93,6 +116,16 @@ def test_fit_takes_docs_and_examples_and_leaves_them_alone(encoder):
     a, b, c = (fit(build(encoder), source, steps=2) for source in (tiny.EXAMPLES, docs, batch))
     assert same_weights(a, b) and same_weights(a, c)
     assert [doc.to_bytes() for doc in docs] == before
+
+
+def test_fit_takes_labels_as_the_command_does(encoder, tmp_path):
+    rows = [{"tokens": ["In", "Oslo"], "ner_tags": [0, 1]}]
+    (tmp_path / "labels.yml").write_text("O:\nB-CITY: town")
+    for labels in ({"O": "", "B-CITY": "town"}, str(tmp_path / "labels.yml")):
+        component = fit(build(encoder), rows, labels=labels, steps=1).get_pipe("see_few")
+        assert component.cfg["descriptions"] == {"CITY": "town"}
+    nlp = fit(bare(encoder, descriptions={"CITY": "town"}), rows, labels=["O", "B-CITY"], steps=1)
+    assert nlp.get_pipe("see_few").cfg["descriptions"] == {"CITY": "town"}
 
 
 def test_fit_leaves_other_components_as_they_were(encoder):
@@ -148,6 +181,12 @@ def test_steps_grow_with_the_root_of_the_mentions_and_then_by_epochs(sentences, 
     with lend(gold(spacy.blank("en"), ["In [Oslo](CITY)"]) * sentences) as path:
         settings = {"lang": "en", "batch_size": 8, "epochs": 3, "scale": 22}
         assert count_steps(corpus=Corpus(path=path), **settings) == steps
+
+
+@pytest.mark.parametrize(("key", "steps"), [("max_steps", 7), ("max_epochs", 6)])
+def test_spacys_own_limits_end_training(encoder, key, steps, capsys):
+    train(build(encoder, **{f"training__{key}": 7}))
+    assert f"Step {steps}/{steps} " in capsys.readouterr().err
 
 
 @given(st.integers(1, 500), st.integers(1, 40), st.sampled_from([None, "dev"]))

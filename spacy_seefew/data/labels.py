@@ -10,13 +10,16 @@ from .files import list_files, read_text, split_lines
 from .records import Reading
 from .tags import split_tag
 
+# A file, or what it would hold.
+Labels = str | Path | Mapping[str, str] | Sequence[str]
 
-def read_labels(path: str | Path) -> dict[str, str]:
+
+def read_labels(source: Labels) -> dict[str, str]:
     """Each label with its description ("" for none), in the file's order.
 
     A list of tags gives its labels: O is left out, and B-CITY and I-CITY are both CITY.
     """
-    entries = _read_entries(Path(path))
+    entries = _read_entries(source)
     if _is_numbered(entries):
         entries = dict.fromkeys(entries.values(), "")
     has_tags = "O" in entries
@@ -28,9 +31,9 @@ def read_labels(path: str | Path) -> dict[str, str]:
     return labels
 
 
-def read_tag_names(path: str | Path) -> list[str] | dict[int, str]:
-    """The same file as `labels` for `read_examples`: names by position, or by their numbers."""
-    entries = _read_entries(Path(path))
+def read_tag_names(source: Labels) -> list[str] | dict[int, str]:
+    """The same source as `labels` for `read_examples`: names by position, or by their numbers."""
+    entries = _read_entries(source)
     return {int(n): name for n, name in entries.items()} if _is_numbered(entries) else list(entries)
 
 
@@ -56,8 +59,11 @@ def _is_numbered(entries: dict[str, str]) -> bool:
     return all(key.isdecimal() and value for key, value in entries.items())
 
 
-def _read_entries(path: Path) -> dict[str, str]:
-    data = _parse(path)
+def _read_entries(source: Labels) -> dict[str, str]:
+    if isinstance(source, str | Path):
+        where, data = source, _parse(Path(source))
+    else:
+        where, data = "labels", dict(source) if isinstance(source, Mapping) else list(source)
     if isinstance(data, dict) and isinstance(data.get("entities"), dict):
         types = data["entities"].items()
         data = {
@@ -70,13 +76,13 @@ def _read_entries(path: Path) -> dict[str, str]:
         data = dict((x["id"], x["text"]) if "id" in x else (x["text"], "") for x in data)
     elif isinstance(data, list) and all(isinstance(x, str) for x in data):
         if len(set(data)) < len(data):
-            raise SeeFewError(f"{path}: a name is listed twice. List each once.")
+            raise SeeFewError(f"{where}: a name is listed twice. List each once.")
         data = dict.fromkeys(data, "")
     if not (data and isinstance(data, dict)) or any(
         not isinstance(value, str | None) for value in data.values()
     ):
         raise SeeFewError(
-            f'{path}: expected a map from label to description, as in {{"CITY": "city town"}}, '
+            f'{where}: expected a map from label to description, as in {{"CITY": "city town"}}, '
             "or a list of names."
         )
     return {str(name).strip(): (value or "").strip() for name, value in data.items()}

@@ -148,10 +148,13 @@ def _shuffled(examples: list[Example]) -> Iterator[Example]:
 
 
 @registry.misc("spacy_seefew.count_steps.v1")
-def count_steps(*, corpus: Corpus, lang: str, batch_size: int, epochs: int, scale: float) -> int:
+def count_steps(
+    *, corpus: Corpus, lang: str, batch_size: int, epochs: int, scale: float, max_epochs: int = 0
+) -> int:
     """How long to train: `scale` times the root of the number of mentions, or `epochs` if more.
 
     Sentences without entities count only as far as the batcher draws on them.
+    max_epochs: spaCy's own cap, which its loop cannot apply to endless batches.
     """
     docs = corpus.read(blank(lang), report=lambda line: None)
     counts = [len(doc.ents) for doc in docs]
@@ -159,7 +162,10 @@ def count_steps(*, corpus: Corpus, lang: str, batch_size: int, epochs: int, scal
     sentences = min(len(counts), 2 * rich) if batch_size > 1 else len(counts)
     steps = max(scale * sqrt(sum(counts)), epochs * sentences / batch_size, 1)
     # A round number, which evaluations can divide evenly.
-    return 5 * ceil(steps / 5)
+    steps = 5 * ceil(steps / 5)
+    return (
+        min(steps, ceil(max_epochs * max(sentences, 1) / batch_size)) if max_epochs > 0 else steps
+    )
 
 
 @registry.misc("spacy_seefew.eval_frequency.v1")

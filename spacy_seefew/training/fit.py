@@ -12,7 +12,8 @@ from thinc.api import Config, fix_random_seed
 
 from ..component import SeeFew
 from ..configs import load_config
-from ..data import read_examples
+from ..data import read_examples, read_labels, read_tag_names
+from ..data.labels import Labels
 from ..errors import SeeFewError
 from .loop import Loop
 
@@ -29,7 +30,7 @@ def fit(
     seed: int | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
-    labels: Sequence[str] | None = None,
+    labels: Labels | None = None,
     keep_empty: bool = False,
 ) -> Language:
     """Train the pipeline's see_few component, and change no other's predictions.
@@ -41,15 +42,19 @@ def fit(
     name: The component to train, if the pipeline has several.
     steps: Updates to make. By default, the number of mentions decides.
     seed: Seeds every random choice. By default, the config's.
-    format, encoding, labels, keep_empty: As for the `seefew` command. `labels` names integer tags.
+    labels: Descriptions by label, names for integer tags, or a file of either.
+    format, encoding, keep_empty: As for the `seefew` command.
     RETURNS: The same pipeline.
     """
     component = find_component(nlp, name)
     component.tidy_config()
+    if labels:
+        component.describe(read_labels(labels))
+    names = read_tag_names(labels) if labels else None
 
     def read(source: Source) -> list[Doc]:
         dataset = read_examples(
-            source, nlp, format=format, encoding=encoding, labels=labels, keep_empty=keep_empty
+            source, nlp, format=format, encoding=encoding, labels=names, keep_empty=keep_empty
         )
         if dataset.notes:
             warnings.warn("\n".join(dataset.summary()), stacklevel=3)
@@ -57,8 +62,6 @@ def fit(
 
     is_ours = nlp.config["corpora"].get("train", {}).get("@readers") == "spacy_seefew.Corpus.v1"
     config = nlp.config.copy() if is_ours else nlp.config.merge(_default_recipe())
-    if "total_steps" in config["training"]["optimizer"]:
-        config["training"]["optimizer"]["total_steps"] = "${training.max_steps}"
     config["training"]["score_weights"] = {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0}
     if steps is not None:
         if steps < 1:

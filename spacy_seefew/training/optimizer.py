@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from ..configs import load_config
+from ..errors import SeeFewError
 from ..network.model import Network
 
 # Above this, fine-tuning wrecks a pretrained encoder.
@@ -31,7 +32,7 @@ class AdamW(Optimizer):
         learn_rate: float,
         head_rate: float,
         warmup: float,
-        total_steps: int | None,
+        total_steps: int | str | None,
         L2: float,
         eps: float,
         grad_clip: float,
@@ -43,6 +44,14 @@ class AdamW(Optimizer):
         warmup: The share of `total_steps` over which the rates rise, before they fall to zero.
         total_steps: None keeps the rates up after a short warm-up, for a loop of unknown length.
         """
+        if isinstance(total_steps, str):
+            # nlp.initialize and nlp.resume_training leave "${training.max_steps}" unresolved.
+            total_steps = None
+        if total_steps is not None and total_steps < 1:
+            raise SeeFewError(
+                f"training.max_steps must be 1 or more, not {total_steps}. To train by epochs, "
+                "leave it as it is and set training.max_steps.epochs or training.max_epochs."
+            )
         super().__init__(learn_rate, L2=L2, eps=eps, grad_clip=grad_clip, use_averages=False)
         self.head_rate = head_rate
         self.warmup = warmup

@@ -41,14 +41,11 @@ def build_progress_logger(*, total_steps: int) -> Callable:
 
 @registry.callbacks("spacy_seefew.before_to_disk.v1")
 def build_before_to_disk(*, dev: str | None) -> Callable[[Language], Language]:
-    """Claim no score without a development set, and let training resume without the data files."""
+    """Claim no score without a development set."""
 
     def before_to_disk(nlp: Language) -> Language:
         if dev is None:
             nlp.meta.pop("performance", None)
-        optimizer = nlp.config["training"]["optimizer"]
-        if "total_steps" in optimizer:
-            optimizer["total_steps"] = None
         return nlp
 
     return before_to_disk
