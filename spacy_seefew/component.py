@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,7 +28,7 @@ from .encoding import EncodedDoc
 from .errors import SeeFewError
 from .languages import choose_wording
 from .network.arrays import group_by_size, ints
-from .network.decode import Candidates, decode
+from .network.decode import Candidates, choose_threshold, decode
 from .network.encoder import Encoder
 from .network.model import Network
 from .network.stages import Spec
@@ -66,7 +67,7 @@ def make_see_few(
     model: Model,
     descriptions: dict[str, str],
     hypothesis: str | None,
-    threshold: float,
+    threshold: float | None,
     overwrite: bool,
     scorer: Callable | None,
 ) -> "SeeFew":
@@ -93,7 +94,7 @@ class SeeFew(TrainablePipe):
         *,
         descriptions: dict[str, str],
         hypothesis: str | None,
-        threshold: float,
+        threshold: float | None,
         overwrite: bool,
         scorer: Callable | None,
     ) -> None:
@@ -102,10 +103,11 @@ class SeeFew(TrainablePipe):
         nlp: The pipeline, through which each call finds the upstream transformer.
         descriptions: A few words for each label. Others are described by their names.
         hypothesis: Wording such as "{mention} is a {label}.", or None for the language's.
-        threshold: How likely a span must be to be an entity at all.
+        threshold: How likely a span must be to be an entity at all. With None, the amount of
+            training data decides.
         overwrite: Whether to discard the entities that a doc already has.
         """
-        if not 0 <= threshold <= 1:
+        if threshold is not None and not 0 <= threshold <= 1:
             raise SeeFewError(f"The threshold is a probability: use 0 to 1, not {threshold}.")
         self.nlp = nlp
         self.vocab = nlp.vocab
@@ -119,6 +121,7 @@ class SeeFew(TrainablePipe):
             "format_version": FORMAT_VERSION,
             "labels": [],
             "descriptions": dict(descriptions),
+            "mentions": 0,
             "encoder_fingerprint": None,
         }
         wording = choose_wording(nlp.lang or "xx")
@@ -185,15 +188,16 @@ class SeeFew(TrainablePipe):
             }
 
     def learn_labels(self, examples: Iterable[Example]) -> None:
-        """Add the examples' labels, and refuse examples that hold none."""
-        labels = sorted({entity.label_ for eg in examples for entity in eg.reference.ents})
+        """Add and count the examples' labels, and refuse examples that hold none."""
+        labels = Counter(entity.label_ for eg in examples for entity in eg.reference.ents)
         if not labels:
             raise SeeFewError(
                 "The training data has no entities. Mark about five of each label, as in: "
                 "She takes [metformin](DRUG) daily."
             )
-        for label in labels:
+        for label in sorted(labels):
             self.add_label(label)
+        self.cfg["mentions"] = labels.total()
 
     def initialize(
         self,
@@ -261,11 +265,13 @@ class SeeFew(TrainablePipe):
         return [next(found) if kept else nothing for kept in has_words]
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[Candidates]) -> None:
-        docs, labels = list(docs), self.labels
+        docs, labels, threshold = list(docs), self.labels, self.threshold
+        if threshold is None:
+            threshold = choose_threshold(self.cfg["mentions"])
         for doc, candidates in zip(docs, scores, strict=True):
             marks = np.zeros(len(doc), np.uint64) if self.overwrite else doc.to_array(ENT_IOB)
             # 1 and 3 are inside and at the start of an entity, or a token that is blocked.
-            kept = decode(candidates, self.threshold, marks % 2 == 1)
+            kept = decode(candidates, threshold, marks % 2 == 1)
             best = candidates.classes[kept, 1:].argmax(1).tolist()
             spans = zip(candidates.spans[kept].tolist(), best, strict=True)
             entities = [Span(doc, start, end, labels[i]) for (start, end), i in spans]

@@ -17,7 +17,7 @@ from .arrays import Ints, beside, group_by_size, take
 from .batch import Batch, Gold
 from .checkpoints import load_transform
 from .encoder import Encoder
-from .stages import Entailer, Spec, Verdicts
+from .stages import Entailer, Proposal, Spec, Verdicts
 
 _MAX_MENTION_PIECES = 24
 
@@ -69,15 +69,18 @@ class ClozeEntailer(Entailer):
     def pretrained(self) -> list[nn.Parameter]:
         return [*self.dense.parameters(), *self.norm.parameters(), self.labels]
 
-    def forward(self, encoder: Encoder, batch: Batch, spans: Ints) -> Verdicts:
+    def forward(self, encoder: Encoder, batch: Batch, proposal: Proposal) -> Verdicts:
+        spans = proposal.spans
         logits = self._direct(batch, spans)
+        # The proposer's doubt about a span counts towards "not an entity".
+        doubt = F.pad(-beside(proposal.prior, logits)[:, None], (0, len(self.labels) - 1))
         doubtful = np.arange(len(spans))
         if self.cascade is not None:
-            doubtful = doubtful[(logits.softmax(1).amax(1) < self.cascade).cpu().numpy()]
+            doubtful = doubtful[((logits + doubt).softmax(1).amax(1) < self.cascade).cpu().numpy()]
         if len(doubtful):
             cloze = self._cloze(encoder, self._write_rows(encoder, batch, spans[doubtful]))
             logits[beside(doubtful, logits)] = (take(logits, doubtful) + cloze) / 2
-        return Verdicts.from_logits(logits)
+        return Verdicts.from_logits(logits + doubt)
 
     def learn(self, encoder: Encoder, batch: Batch, spans: Ints, classes: Ints) -> Iterator[Tensor]:
         targets = beside(classes, batch.vectors)

@@ -1,5 +1,6 @@
 """From scored candidates to entities."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,15 @@ class Candidates:
     belief: NDArray[np.float32]
     rank: NDArray[np.float32]
     n_windows: int
+
+
+def choose_threshold(mentions: int) -> float:
+    """The fewer mentions a model has seen, the more it leans towards "not an entity".
+
+    RETURNS: 0.018 for up to 50 training mentions, which rises towards 0.27 with more.
+    """
+    log_odds = -1 - 3 * math.sqrt(50 / max(mentions, 50))
+    return 1 / (1 + math.exp(-log_odds))
 
 
 def decode(candidates: Candidates, threshold: float, taken: NDArray[np.bool_]) -> list[int]:

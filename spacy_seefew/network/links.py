@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .arrays import Ints, beside, ints, take
 from .batch import UNKNOWN, Batch, Gold
-from .stages import Proposer, Spec
+from .stages import Proposal, Proposer, Spec
 
 
 class LinkProposer(Proposer):
@@ -32,7 +32,7 @@ class LinkProposer(Proposer):
         links = x[:-1] @ left + x[1:] @ right + (x[:-1] * x[1:]) @ both + self.link.bias
         return self.seed(x)[:, 0], links
 
-    def forward(self, batch: Batch) -> Ints:
+    def forward(self, batch: Batch) -> Proposal:
         most = np.minimum(40, 3 + np.diff(batch.bounds) // 2)
         return expand(batch, *self.score(batch.vectors), self.spec.max_words, self.floor, most)
 
@@ -52,13 +52,13 @@ class LinkProposer(Proposer):
         # Few, and from further down than at prediction time: these are the hard negatives.
         most = 2 + np.diff(batch.bounds) // 8
         proposed = expand(batch, seeds, links, self.spec.max_words, self.floor - 2, most)
-        return loss, np.concatenate([proposed, _draw_negatives(batch, gold)])
+        return loss, np.concatenate([proposed.spans, _draw_negatives(batch, gold)])
 
 
 @torch.no_grad()
 def expand(
     batch: Batch, seeds: Tensor, links: Tensor, max_words: int, floor: float, most: Ints
-) -> Ints:
+) -> Proposal:
     """The likeliest spans: every word a seed, every inner link on, and nothing attached outside.
 
     seeds, links: Logits, shapes (n_words,) and (n_words - 1,).
@@ -80,7 +80,8 @@ def expand(
     order = np.lexsort((-table[starts, extra], windows))
     place = np.arange(len(order)) - np.searchsorted(windows, windows)
     kept = np.sort(order[place < most[windows]])
-    return np.stack([starts[kept], starts[kept] + extra[kept] + 1], axis=1)
+    starts, extra = starts[kept], extra[kept]
+    return Proposal(np.stack([starts, starts + extra + 1], axis=1), table[starts, extra])
 
 
 def _log(p: Tensor) -> Tensor:

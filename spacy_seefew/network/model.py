@@ -46,10 +46,10 @@ class Network(nn.Module):
     @torch.no_grad()
     def forward(self, encoder: Encoder, batch: Batch) -> tuple[Ints, NDArray[np.float32]]:
         """RETURNS: The candidates, and a row for each: belief, rank, class probabilities."""
-        spans = self.proposer(batch)
+        spans, _ = proposal = self.proposer(batch)
         if not len(spans):
             return spans, np.zeros((0, 2 + self.entailer.spec.n_classes), np.float32)
-        classes, belief, rank = self.entailer(encoder, batch, spans)
+        classes, belief, rank = self.entailer(encoder, batch, proposal)
         return spans, torch.column_stack([belief, rank, classes]).cpu().numpy()
 
     def learn(self, encoder: Encoder, batch: Batch, gold: Gold) -> float:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .arrays import Ints, beside, take
 from .batch import UNKNOWN, Batch, Gold
-from .stages import Proposer, Spec
+from .stages import Proposal, Proposer, Spec
 
 
 def build_mlp(n_in: int, width: int, n_out: int, dropout: float) -> nn.Sequential:
@@ -60,13 +60,14 @@ class NgramProposer(Proposer):
         logits = self.expand(torch.cat([batch.pool(seeds), batch.pool(around)], 1))
         return self.max_offset * (2 * logits.sigmoid() - 1)
 
-    def forward(self, batch: Batch) -> Ints:
+    def forward(self, batch: Batch) -> Proposal:
         seeds = list_ngrams(batch)
         if self.seeding:
             seeds = seeds[(self.score(batch, seeds) >= self.alpha).cpu().numpy()]
         if self.expanding and len(seeds):
             seeds = move(batch, seeds, self.offsets(batch, seeds))
-        return seeds[batch.own[seeds[:, 0]]]
+        spans = seeds[batch.own[seeds[:, 0]]]
+        return Proposal(spans, np.zeros(len(spans), np.float32))
 
     def learn(self, batch: Batch, gold: Gold) -> tuple[Tensor, Ints]:
         seeds = list_ngrams(batch)

@@ -10,7 +10,7 @@ from .arrays import Ints, beside, group_by_size
 from .batch import Batch
 from .encoder import Encoder
 from .ngrams import build_mlp
-from .stages import Entailer, Spec, Verdicts
+from .stages import Entailer, Proposal, Spec, Verdicts
 
 
 def focal_loss(logits: Tensor, entailed: Tensor, gamma: float) -> Tensor:
@@ -32,7 +32,8 @@ class PairEntailer(Entailer):
         super().build(spec)
         self.entail = build_mlp(spec.width, spec.width, 2, self.dropout)
 
-    def forward(self, encoder: Encoder, batch: Batch, spans: Ints) -> Verdicts:
+    def forward(self, encoder: Encoder, batch: Batch, proposal: Proposal) -> Verdicts:
+        spans = proposal.spans
         logits = torch.cat([part for _, part in self._read(encoder, batch, spans)])
         return Verdicts.from_best_class(logits.softmax(1)[:, 1].view(len(spans), -1))
 
@@ -79,8 +80,8 @@ class SpanClassifier(Entailer):
         super().build(spec)
         self.classify = build_mlp(spec.width, spec.width, spec.n_classes, self.dropout)
 
-    def forward(self, encoder: Encoder, batch: Batch, spans: Ints) -> Verdicts:
-        return Verdicts.from_best_class(self.classify(batch.pool(spans)).softmax(1))
+    def forward(self, encoder: Encoder, batch: Batch, proposal: Proposal) -> Verdicts:
+        return Verdicts.from_best_class(self.classify(batch.pool(proposal.spans)).softmax(1))
 
     def learn(self, encoder: Encoder, batch: Batch, spans: Ints, classes: Ints) -> Iterator[Tensor]:
         logits = self.classify(batch.pool(spans))

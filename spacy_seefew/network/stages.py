@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .arrays import Ints
@@ -32,6 +34,17 @@ class Spec:
     @property
     def n_classes(self) -> int:
         return len(self.keywords)
+
+
+class Proposal(NamedTuple):
+    """A proposer's candidates.
+
+    spans: Distinct and in order, shape (n_spans, 2).
+    prior: The log-probability of each, or 0 from a proposer that has none, shape (n_spans,).
+    """
+
+    spans: Ints
+    prior: NDArray[np.float32]
 
 
 class Verdicts(NamedTuple):
@@ -68,8 +81,7 @@ class Stage(nn.Module):
 
 
 class Proposer(Stage):
-    def forward(self, batch: Batch) -> Ints:
-        """RETURNS: Distinct candidate spans in order, shape (n_spans, 2)."""
+    def forward(self, batch: Batch) -> Proposal:
         raise NotImplementedError
 
     def learn(self, batch: Batch, gold: Gold) -> tuple[Tensor, Ints]:
@@ -88,7 +100,7 @@ class Entailer(Stage):
         """The weights that train at the encoder's low rate."""
         return []
 
-    def forward(self, encoder: Encoder, batch: Batch, spans: Ints) -> Verdicts:
+    def forward(self, encoder: Encoder, batch: Batch, proposal: Proposal) -> Verdicts:
         raise NotImplementedError
 
     def learn(self, encoder: Encoder, batch: Batch, spans: Ints, classes: Ints) -> Iterator[Tensor]:

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from spacy_seefew.network.arrays import ints
 from spacy_seefew.network.batch import UNKNOWN
-from spacy_seefew.network.decode import Candidates, decode
+from spacy_seefew.network.decode import Candidates, choose_threshold, decode
 from spacy_seefew.network.links import expand
+from spacy_seefew.network.stages import Proposal
 
 from ..pipelines import encoder_of, found
 from .batches import make_batch, make_gold
@@ -32,13 +33,14 @@ def test_expanding_keeps_each_windows_likeliest_spans(lengths, most, seed):
     torch.manual_seed(seed)
     seeds, links = 2 * torch.randn(sum(lengths)), 2 * torch.randn(sum(lengths) - 1)
     probabilities = seeds.sigmoid().tolist(), links.sigmoid().tolist()
-    wanted = []
+    wanted, scores = [], {}
     for first, last in pairwise(batch.bounds.tolist()):
         spans = [(a, b) for a in range(first, last) for b in range(a + 1, min(a + 4, last) + 1)]
-        scores = {span: span_score(*probabilities, *span, first, last) for span in spans}
+        scores |= {span: span_score(*probabilities, *span, first, last) for span in spans}
         wanted += sorted((s for s in spans if scores[s] > -4), key=scores.get, reverse=True)[:most]
-    spans = expand(batch, seeds, links, 4, -4.0, ints([most] * len(lengths)))
+    spans, prior = expand(batch, seeds, links, 4, -4.0, ints([most] * len(lengths)))
     assert list(map(tuple, spans.tolist())) == sorted(wanted)
+    assert prior.tolist() == pytest.approx([scores[span] for span in sorted(wanted)], abs=1e-3)
 
 
 @given(
@@ -57,6 +59,22 @@ def test_decoding_drops_a_span_only_for_a_reason(rows, taken):
         rivals = [j for j in kept if j != i and spans[j, 0] < end and start < spans[j, 1]]
         beaten = any(belief[j] >= belief[i] for j in rivals)
         assert (i in kept) == (belief[i] > 0.5 and not taken[start:end].any() and not beaten)
+
+
+@pytest.mark.parametrize(
+    ("mentions", "wanted"), [(5, 0.018), (50, 0.018), (450, 0.119), (10**9, 0.269)]
+)
+def test_the_threshold_rises_with_the_training_data(mentions, wanted):
+    assert choose_threshold(mentions) == pytest.approx(wanted, abs=1e-3)
+
+
+def test_the_proposers_probability_multiplies_the_odds_of_an_entity(nlp):
+    entailer = nlp.get_pipe("see_few").network.entailer
+    entailer.cascade = None
+    batch = make_batch(3, vectors=torch.eye(3, 32))
+    proposals = (Proposal(ints([[0, 2]]), np.log(np.float32([p]))) for p in (1, 0.25))
+    sure, unsure = (entailer(encoder_of(nlp), batch, proposal).rank for proposal in proposals)
+    assert (unsure - sure).exp().item() == pytest.approx(0.25, abs=1e-4)
 
 
 def test_only_exact_spans_get_a_label_and_unknown_words_get_none():

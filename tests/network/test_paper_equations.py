@@ -13,7 +13,7 @@ from spacy_seefew.network.arrays import ints
 from spacy_seefew.network.model import Network
 from spacy_seefew.network.ngrams import NgramProposer, list_ngrams, measure_overlap, move
 from spacy_seefew.network.pairs import PairEntailer, focal_loss
-from spacy_seefew.network.stages import Spec, Verdicts
+from spacy_seefew.network.stages import Proposal, Spec, Verdicts
 
 from .batches import make_batch, make_gold
 
@@ -123,12 +123,12 @@ def test_boundaries_round_half_up_and_stay_in_the_sentence(offsets, wanted):
 
 @pytest.mark.parametrize(("alpha", "wanted"), [(0.7, [[0, 1], [0, 2]]), (0.8, [])])
 def test_only_seeds_that_reach_alpha_expand(alpha, wanted):
-    assert proposer(alpha=alpha)(make_batch(2)).tolist() == wanted
+    assert proposer(alpha=alpha)(make_batch(2)).spans.tolist() == wanted
 
 
 def test_each_candidate_and_class_is_a_pair_that_is_read_at_cls():
     encoder = FakeEncoder()
-    verdicts = entailer()(encoder, make_batch(1, 2), ints([[2, 3]]))
+    verdicts = entailer()(encoder, make_batch(1, 2), Proposal(ints([[2, 3]]), None))
     assert encoder.read == [
         ([0, 11, 12, 2, 12, 70], 4, [0]),
         ([0, 11, 12, 2, 12, 71], 4, [0]),
