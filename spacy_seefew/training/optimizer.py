@@ -148,8 +148,8 @@ def take_step(optimizer: Optimizer, encoder: nn.Module | None, networks: Sequenc
             maximize=False,
         )
         torch._foreach_copy_(group, copies)
-        for p in group:
-            p.grad = None
+        for weight in group:
+            weight.grad = None
 
 
 def _adapt(optimizer: Optimizer) -> AdamW:
