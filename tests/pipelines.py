@@ -10,11 +10,12 @@ from spacy_seefew.training.fit import train_all
 
 from . import tiny
 
-# A random encoder needs a higher rate than a pretrained one.
+# A random encoder needs a higher rate than a pretrained one, and has no bias to make up for.
 QUICK = {
     "training.optimizer.learn_rate": 0.003,
     "training.optimizer.head_rate": 0.01,
     "training.max_steps.scale": 20.0,
+    "components.see_few.threshold": 0.5,
 }
 QUICK_PAPER = {
     "training.optimizer.learn_rate": 0.003,
@@ -28,6 +29,7 @@ LISTENER = {
     "@architectures": "spacy-transformers.TransformerListener.v1",
     "pooling": {"@layers": "reduce_mean.v1"},
 }
+SEE_FEW = {"model": {"tok2vec": LISTENER}, "threshold": 0.5}
 TAGGER = {"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}}
 
 
@@ -40,7 +42,8 @@ def build(encoder, config="default", **settings):
 
 def bare(encoder, nlp=None, **config):
     nlp = nlp or spacy.blank("en")
-    nlp.add_pipe("see_few", config={"model": {"tok2vec": {"encoder": {"name": encoder}}}, **config})
+    model = {"tok2vec": {"encoder": {"name": encoder}}}
+    nlp.add_pipe("see_few", config={"model": model, "threshold": 0.5, **config})
     return nlp
 
 
@@ -50,7 +53,7 @@ def assemble(encoder, *names, stock=False):
     model = {"@architectures": "spacy_seefew.Encoder.v1", "name": encoder}
     nlp.add_pipe("transformer", config={"model": {"name": encoder} if stock else model})
     for name in names:
-        nlp.add_pipe(name, config=TAGGER if name == "tagger" else {"model": {"tok2vec": LISTENER}})
+        nlp.add_pipe(name, config=TAGGER if name == "tagger" else SEE_FEW)
     return nlp
 
 

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import spacy
@@ -16,6 +17,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_seefew import SeeFewError, fit
 from spacy_seefew.component import FORMAT_VERSION, MAX_LABELS
+from spacy_seefew.network.decode import Candidates
 
 from . import tiny
 from .pipelines import bare, build, encoder_of, examples, found, train
@@ -96,6 +98,19 @@ def test_earlier_entities_are_kept_unless_overwritten(saved, overwrite, first):
     nlp = spacy.load(saved, config={"components.see_few.overwrite": overwrite})
     nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "RULE", "pattern": "Tan"}])
     assert tiny.entities(nlp(tiny.TEXTS[0]))[-3:] == [first, ("oolong", "TEA"), ("Taipei", "CITY")]
+
+
+@pytest.mark.parametrize(("mentions", "kept"), [(12, 1), (5000, 0)])
+def test_the_default_threshold_follows_the_training_data(saved, mentions, kept):
+    nlp = spacy.load(saved, config={"components.see_few.threshold": None})
+    component, doc = nlp.get_pipe("see_few"), nlp.make_doc("assam")
+    assert component.cfg["mentions"] == 12
+    component.cfg["mentions"] = mentions
+    classes = np.float32([[0.9, 0, 0, 0.1]])
+    component.set_annotations(
+        [doc], [Candidates(np.array([[0, 1]]), classes, classes[:, 3], classes[:, 3], 1)]
+    )
+    assert len(doc.ents) == kept
 
 
 def test_predict_leaves_docs_alone(trained):

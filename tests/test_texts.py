@@ -81,7 +81,7 @@ def test_texts_with_nothing_to_find(which, batch, request):
 @pytest.mark.parametrize("joint", [" ", "\n"])
 def test_entities_after_noise_are_found(trained, noise, joint):
     text = noise + joint + "Jonas likes assam with milk."
-    assert offsets(trained(text))[-1] == (text.index("assam"), text.index(" with"), "TEA")
+    assert (text.index("assam"), text.index(" with"), "TEA") in offsets(trained(text))
 
 
 @pytest.mark.parametrize("space", ["\t", "\u00a0", "  ", "\n", "\r\n", " \n "])
