@@ -6,7 +6,6 @@ The encoder is random and has one thin layer, so what shows is the cost of all t
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
@@ -35,15 +34,14 @@ def train(folder: Path, width: int) -> Path:
 
 
 def predict(model: Path, texts: Iterable[str]) -> list[str]:
-    """RETURNS: The command's seconds and peak megabytes, start-up included."""
+    """RETURNS: The command's CPU seconds and peak megabytes, start-up included."""
     source = model.parent / "texts.txt"
     source.write_text("\n".join(texts), encoding="utf-8")
-    started = time.perf_counter()
     process = subprocess.Popen([*SEEFEW, "predict", model, source], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("seefew predict failed")
-    return [f"{time.perf_counter() - started:.0f}", f"{usage.ru_maxrss / 1024:,.0f}"]
+    return [f"{usage.ru_utime + usage.ru_stime:.0f}", f"{usage.ru_maxrss / 1024:,.0f}"]
 
 
 def main() -> None:
@@ -51,15 +49,15 @@ def main() -> None:
     rows = []
     with TemporaryDirectory() as folder:
         model = train(Path(folder), 768)
-        for n in (100, 50_000, 100_000, 150_000):
+        for n in (100, 50_000, 100_000):
             text = " ".join(islice(cycle(" ".join(sentences).split()), n))
             rows.append([f"One document of {n:,} words", "768", *predict(model, [text])])
         model = train(Path(folder), 24)
-        for n in (10_000, 50_000, 100_000):
+        for n in (10_000, 100_000):
             # Each text brings a new word, as a real stream does.
             texts = (f"Job{i}: {sentences[i % len(sentences)]}" for i in range(n))
             rows.append([f"{n:,} texts", "24", *predict(model, texts)])
-    print(table(["Input", "Encoder width", "Seconds", "Peak MB"], rows))
+    print(table(["Input", "Encoder width", "CPU seconds", "Peak MB"], rows))
 
 
 if __name__ == "__main__":
