@@ -14,8 +14,8 @@ from . import tiny
 QUICK = {
     "training.optimizer.learn_rate": 0.003,
     "training.optimizer.head_rate": 0.01,
-    "training.max_steps.scale": 20.0,
-    "components.see_few.threshold": 0.5,
+    "training.max_steps.scale": 30.0,
+    "components.see_few.threshold": 0.15,
 }
 QUICK_PAPER = {
     "training.optimizer.learn_rate": 0.003,
@@ -29,7 +29,7 @@ LISTENER = {
     "@architectures": "spacy-transformers.TransformerListener.v1",
     "pooling": {"@layers": "reduce_mean.v1"},
 }
-SEE_FEW = {"model": {"tok2vec": LISTENER}, "threshold": 0.5}
+SEE_FEW = {"model": {"tok2vec": LISTENER}, "threshold": 0.15}
 TAGGER = {"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}}
 
 
@@ -43,7 +43,7 @@ def build(encoder, config="default", **settings):
 def bare(encoder, nlp=None, **config):
     nlp = nlp or spacy.blank("en")
     model = {"tok2vec": {"encoder": {"name": encoder}}}
-    nlp.add_pipe("see_few", config={"model": model, "threshold": 0.5, **config})
+    nlp.add_pipe("see_few", config={"model": model, "threshold": 0.15, **config})
     return nlp
 
 

@@ -153,7 +153,7 @@ def test_a_docs_own_sentences_are_used(trained):
 
 def test_chinese_is_read_by_characters(bert):
     lines = ["[小明](PER)住在[北京](LOC)。", "[上海](LOC)是[小明](PER)住在"]
-    nlp = train(build(bert, nlp__lang="zh", training__max_steps__scale=30.0), lines)
+    nlp = train(build(bert, nlp__lang="zh"), lines)
     assert tiny.entities(nlp("小明住在北京。")) == [("小明", "PER"), ("北京", "LOC")]
     assert offsets(nlp("住在" * 300 + "。小明住在北京。"))[-1] == (605, 607, "LOC")
 
