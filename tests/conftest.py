@@ -60,7 +60,7 @@ def nlp(saved):
 @pytest.fixture(scope="session")
 def embedded(encoder):
     """A trained see_few with its own encoder, as a bare add_pipe makes it."""
-    return loop(bare(encoder), 60)
+    return loop(bare(encoder), 120)
 
 
 @pytest.fixture

@@ -30,7 +30,10 @@ LISTENER = {
     "pooling": {"@layers": "reduce_mean.v1"},
 }
 SEE_FEW = {"model": {"tok2vec": LISTENER}, "threshold": 0.15}
-TAGGER = {"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}}
+# A tagger sums its gradient over tokens, which would take the tiny encoder over.
+TAGGER = {
+    "model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER | {"grad_factor": 0.02}}
+}
 
 
 def build(encoder, config="default", **settings):
@@ -84,6 +87,7 @@ def start(nlp):
 
 def loop(nlp, steps, **options):
     batch, optimizer = start(nlp)
+    optimizer.total_steps = steps
     for _ in range(steps):
         nlp.update(batch, sgd=optimizer, **options)
     return nlp

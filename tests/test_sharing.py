@@ -74,7 +74,7 @@ def test_the_component_holds_no_copy_of_the_encoder(trained):
 @both_models
 @pytest.mark.parametrize("order", [("tagger", "see_few"), ("see_few", "tagger")])
 def test_it_trains_beside_a_tagger(encoder, stock, order, tmp_path):
-    loop(assemble(encoder, *order, stock=stock), 60).to_disk(tmp_path)
+    loop(assemble(encoder, *order, stock=stock), 120).to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
     assert found(nlp) == tiny.ENTITIES
     assert tags(nlp) == right_tags(nlp)

@@ -74,7 +74,7 @@ def test_spacy_train_without_data_names_the_option(encoder, tmp_path):
 
 
 def test_a_pipeline_from_the_config_trains_in_a_loop_of_ones_own(encoder):
-    assert found(loop(build(encoder), 60)) == tiny.ENTITIES
+    assert found(loop(build(encoder), 120)) == tiny.ENTITIES
 
 
 @pytest.mark.parametrize("make", [bare, build])
