@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from spacy.tokens import DocBin
-from spacy.util import load_config
 
-from .datasets import DATASETS, ROOT, SHOTS, SPLITS, Split, require_data
+from spacy_seefew.configs import load_config
+
+from .datasets import DATASETS, SHOTS, SPLITS, Split, require_data
 
 
 def prepare(split: Split, config: str, folder: Path) -> Path:
@@ -22,8 +23,7 @@ def prepare(split: Split, config: str, folder: Path) -> Path:
         "paths.labels": str(recipe.labels),
         **recipe.overrides,
     }
-    source = ROOT / "spacy_seefew" / "configs" / f"{config}.cfg"
-    load_config(source, overrides).to_disk(folder / "config.cfg", interpolate=False)
+    load_config(config, overrides).to_disk(folder / "config.cfg", interpolate=False)
     return folder / "config.cfg"
 
 

@@ -10,10 +10,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_seefew.examples import as_example
+from spacy_seefew.languages import choose_encoder
 
 T = TypeVar("T")
 
-ENCODERS = {"en": "FacebookAI/roberta-base", "zh": "google-bert/bert-base-chinese"}
+ENCODERS = {lang: choose_encoder(lang) for lang in ("en", "zh")}
 BATCH_SIZE = 8
 WARMUP = 0.1
 

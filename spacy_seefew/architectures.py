@@ -63,7 +63,7 @@ def build_encoder(
         attrs={
             "settings": encoding.EncoderSettings(name, lang, family, window, keep_whole),
             "replace_listener": _by_doc,
-            "replace_listener_cfg": _embedded_config,
+            "replace_listener_cfg": embedded_config,
         },
     )
 
@@ -78,7 +78,7 @@ def _by_doc(encoder: Model) -> Model:
     return chain(encoder, split_trf_batch())
 
 
-def _embedded_config(encoder: dict[str, Any], listener: dict[str, Any]) -> dict[str, Any]:
+def embedded_config(encoder: dict[str, Any], listener: dict[str, Any]) -> dict[str, Any]:
     return {
         "@architectures": "spacy_seefew.Tok2VecEncoder.v1",
         "encoder": encoder,

@@ -19,7 +19,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from thinc.api import Model, Optimizer
 
-from . import architectures, wrapper  # noqa: F401
+from . import architectures, wrapper
 from .batching import BATCH_WORDS, Annotation, EncodedDocs, training_batch
 from .configs import load_config
 from .data import read_labels
@@ -47,11 +47,9 @@ def _default_config() -> dict[str, Any]:
     """The component of default.cfg, with its encoder inside it."""
     config = load_config()["components"]["see_few"]
     del config["factory"]
-    config["model"]["tok2vec"] = {
-        "@architectures": "spacy_seefew.Tok2VecEncoder.v1",
-        "encoder": {"@architectures": "spacy_seefew.Encoder.v1"},
-        "pooling": {"@layers": "reduce_mean.v1"},
-    }
+    config["model"]["tok2vec"] = architectures.embedded_config(
+        {"@architectures": "spacy_seefew.Encoder.v1"}, config["model"]["tok2vec"]
+    )
     return config
 
 
@@ -302,11 +300,7 @@ class SeeFew(TrainablePipe):
 
         frozen = upstream.is_frozen
         outputs, backprop = upstream.source.begin_update(docs)
-        if any(
-            isinstance(o, EncodedDoc) and o.fingerprint != encoder.fingerprint()
-            for o in outputs[:1]
-        ):
-            raise SeeFewError(STALE.format(name=self.name))
+        upstream.check_fingerprints(outputs, encoder.fingerprint())
         self._training_encoder = encoder
         read = [i for i, doc in enumerate(docs) if _has_words(doc)]
         gradients = {}

@@ -95,9 +95,12 @@ class Upstream:
                 "this text. Enable it, source it along with this component, or, in training, "
                 "add it to annotating_components."
             )
+        self.check_fingerprints(outputs, fingerprint)
+        return outputs
+
+    def check_fingerprints(self, outputs: Sequence[TransformerData], fingerprint: int) -> None:
         if any(isinstance(o, EncodedDoc) and o.fingerprint != fingerprint for o in outputs):
             raise SeeFewError(STALE.format(name=self.name))
-        return outputs
 
     def verify(self, doc: Doc, output: TransformerData) -> None:
         """A stock output does not say which model made it, so make it again and compare."""

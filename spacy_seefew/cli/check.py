@@ -1,14 +1,11 @@
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from ..languages import blank_pipeline
-from .options import Encoding, Format, KeepEmpty, Labels, Lang, read_data
+from .options import DataList, Encoding, Format, KeepEmpty, Labels, Lang, read_data
 
 
 def check(
-    data: Annotated[list[Path], typer.Argument(help="Labelled examples: files or folders.")],
+    data: DataList,
     labels: Labels = None,
     lang: Lang = "en",
     format: Format = None,

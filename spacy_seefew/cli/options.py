@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 Data = Annotated[Path, typer.Argument(help="Labelled examples: a file or a folder.")]
+DataList = Annotated[list[Path], typer.Argument(help="Labelled examples: files or folders.")]
 Format = Annotated[
     str | None,
     typer.Option("--format", help=f"Override the detected format: {', '.join(FORMATS)}."),

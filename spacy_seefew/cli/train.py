@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import SeeFewError
-from .options import Encoding, Format, GpuId, KeepEmpty, Labels, read_data
+from .options import DataList, Encoding, Format, GpuId, KeepEmpty, Labels, read_data
 
 
 def train(
-    data: Annotated[list[Path], typer.Argument(help="Labelled examples: files or folders.")],
+    data: DataList,
     output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")],
     labels: Labels = None,
     dev: Annotated[

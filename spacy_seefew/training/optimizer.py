@@ -1,6 +1,7 @@
 """AdamW for PyTorch weights, behind thinc's optimizer interface."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -74,14 +75,16 @@ class AdamW(Optimizer):
         )
 
 
-def _open_ended_config() -> dict[str, Any]:
+@cache
+def _open_ended_config() -> Mapping[str, Any]:
+    """Read once: another kind of optimizer needs it at every step."""
     return load_config()["training"]["optimizer"] | {"total_steps": None}
 
 
 def use_safe_default(nlp: Language) -> None:
     """Have `nlp.initialize` return our optimizer in place of spaCy's default, Adam at 1e-3."""
     if nlp.config["training"]["optimizer"] == DEFAULT_CONFIG["training"]["optimizer"]:
-        nlp.config["training"]["optimizer"] = _open_ended_config()
+        nlp.config["training"]["optimizer"] = dict(_open_ended_config())
 
 
 class _State(NamedTuple):
@@ -153,7 +156,7 @@ def take_step(optimizer: Optimizer, encoder: nn.Module | None, networks: Sequenc
 
 
 def _adapt(optimizer: Optimizer) -> AdamW:
-    config = _open_ended_config()
+    config = dict(_open_ended_config())
     del config["@optimizers"]
     if optimizer.learn_rate <= _MAX_SAFE_RATE:
         config["head_rate"] *= optimizer.learn_rate / config["learn_rate"]
