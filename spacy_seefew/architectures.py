@@ -9,6 +9,7 @@ from thinc.api import Model, chain
 from . import encoding, wrapper
 from .errors import SeeFewError
 from .network.cloze import ClozeEntailer
+from .network.direct import DirectEntailer
 from .network.links import LinkProposer
 from .network.model import Network
 from .network.ngrams import NgramProposer
@@ -46,6 +47,8 @@ def build_encoder(
     freeze_embeddings: bool = True,
     window: int = WINDOW_PIECES,
     keep_whole: int = 0,
+    layers: int | None = None,
+    word_dropout: float = 0.0,
 ) -> Model:
     """A model for the `transformer` component.
 
@@ -53,7 +56,12 @@ def build_encoder(
     precision: "bfloat16", "float32", or "auto" for bfloat16 where the device is built for it.
     window: The most pieces to read at once. Longer sentences are read in overlapping parts.
     keep_whole: A text of up to this many words is not split into sentences.
+    layers: How many of the model's layers to keep, from the first. By default, all.
+    word_dropout: The share of words that training replaces by the mask token.
     """
+    settings = encoding.EncoderSettings(
+        name, lang, family, window, keep_whole, layers, word_dropout
+    )
     return Model(
         "seefew-encoder",
         encoding.forward,
@@ -61,7 +69,7 @@ def build_encoder(
         dims={"nO": None},
         shims=[encoding.EncoderShim(precision, freeze_embeddings)],
         attrs={
-            "settings": encoding.EncoderSettings(name, lang, family, window, keep_whole),
+            "settings": settings,
             "replace_listener": _by_doc,
             "replace_listener_cfg": embedded_config,
         },
@@ -97,6 +105,12 @@ def build_link_proposer(*, dropout: float, floor: float) -> Proposer:
 def build_cloze_entailer(*, dropout: float, cascade: float | None) -> Entailer:
     """cascade: At prediction time, skip the second pass where the first is at least this sure."""
     return ClozeEntailer(dropout=dropout, cascade=cascade)
+
+
+@registry.misc("spacy_seefew.DirectEntailer.v1")
+def build_direct_entailer(*, dropout: float) -> Entailer:
+    """A student's entailer, which never calls the encoder again."""
+    return DirectEntailer(dropout=dropout)
 
 
 @registry.misc("spacy_seefew.NgramProposer.v1")

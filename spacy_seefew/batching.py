@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ from .windows import Layout, Window
 
 # Bounds the memory that prediction needs beyond the first pass's output.
 BATCH_WORDS = 4096
+
+
+def has_words(doc: Doc) -> bool:
+    return not all(token.text.isspace() for token in doc)
 
 
 class EncodedDocs:
@@ -99,17 +104,23 @@ def predict(network: Network, encoder: Encoder, docs: EncodedDocs) -> list[Candi
     reach = network.proposer.spec.max_words
     windows = docs.number([layout.windows(reach) for layout in docs.layouts])
     found = []
+    seeds = np.zeros(len(docs.words), np.float32)
     for group in group_by_size(windows[:, 3] - windows[:, 0], BATCH_WORDS):
         batch, words = docs.batch(windows[group])
-        spans, verdicts = network(encoder, batch)
-        found.append((words[spans - np.array([0, 1])], verdicts))
+        proposal, verdicts = network(encoder, batch)
+        found.append((words[proposal.spans - np.array([0, 1])], verdicts))
+        seeds[words[batch.own]] = proposal.seeds[batch.own]
     edges, verdicts = map(np.concatenate, zip(*found, strict=True))
     spans = docs.tokens[edges] + np.array([0, 1])
     bounds = [*np.searchsorted(edges[:, 0], docs.doc_starts).tolist(), len(spans)]
     n_windows = np.diff(np.searchsorted(windows[:, 1], docs.doc_starts), append=len(windows))
+    starts = [*docs.doc_starts.tolist(), len(seeds)]
+    belief, rank, classes = verdicts[:, 0], verdicts[:, 1], verdicts[:, 2:]
     return [
-        Candidates(spans[a:b], verdicts[a:b, 2:], verdicts[a:b, 0], verdicts[a:b, 1], n)
-        for a, b, n in zip(bounds[:-1], bounds[1:], n_windows.tolist(), strict=True)
+        Candidates(spans[a:b], classes[a:b], belief[a:b], rank[a:b], seeds[first:last], n)
+        for (a, b), (first, last), n in zip(
+            pairwise(bounds), pairwise(starts), n_windows.tolist(), strict=True
+        )
     ]
 
 

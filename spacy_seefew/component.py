@@ -4,41 +4,42 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import srsly
-from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from thinc.api import Model, Optimizer
 
 from . import architectures, wrapper
-from .batching import BATCH_WORDS, Annotation, EncodedDocs, training_batch
+from .annotations import guessed_labels, write_entities, write_spans
+from .augment import augmenter  # noqa: F401
+from .batching import BATCH_WORDS, Annotation, EncodedDocs, has_words, training_batch
 from .configs import load_config
 from .data import read_labels
 from .descriptions import Describer
 from .encoding import EncodedDoc
 from .errors import SeeFewError
+from .examples import is_generated, span_limit
 from .languages import choose_wording
-from .network.arrays import group_by_size, ints
-from .network.decode import Candidates, choose_threshold, decode
+from .network.arrays import group_by_size
+from .network.decode import Candidates, choose_threshold
 from .network.encoder import Encoder
 from .network.model import Network
 from .network.stages import Spec
 from .training import corpus, progress  # noqa: F401
 from .training.optimizer import has_gradient, take_step, use_safe_default
+from .training.rehearsal import Rehearsal
 from .upstream import STALE, Upstream, as_gradients
 
 FORMAT_VERSION = 1
 MAX_LABELS = 1000
-_MIN_SPAN_LIMIT = 12
 # Sentences of each label that the entailer starts from.
 _SAMPLE_SIZE = 20
 
@@ -66,7 +67,8 @@ def make_see_few(
     descriptions: dict[str, str],
     hypothesis: str | None,
     threshold: float | None,
-    overwrite: bool,
+    overwrite: bool | list[str] | None,
+    spans_key: str | None,
     scorer: Callable | None,
 ) -> "SeeFew":
     return SeeFew(
@@ -77,6 +79,7 @@ def make_see_few(
         hypothesis=hypothesis,
         threshold=threshold,
         overwrite=overwrite,
+        spans_key=spans_key,
         scorer=scorer,
     )
 
@@ -93,7 +96,8 @@ class SeeFew(TrainablePipe):
         descriptions: dict[str, str],
         hypothesis: str | None,
         threshold: float | None,
-        overwrite: bool,
+        overwrite: bool | list[str] | None,
+        spans_key: str | None,
         scorer: Callable | None,
     ) -> None:
         """Create the component.
@@ -103,7 +107,9 @@ class SeeFew(TrainablePipe):
         hypothesis: Wording such as "{mention} is a {label}.", or None for the language's.
         threshold: How likely a span must be to be an entity at all. With None, the amount of
             training data decides.
-        overwrite: Whether to discard the entities that a doc already has.
+        overwrite: Whether to discard the entities that a doc already has, or the labels whose
+            entities give way where ours overlap them. With None, those of an earlier `ner`.
+        spans_key: Where in `Doc.spans` to put all accepted spans, overlapping ones included.
         """
         if threshold is not None and not 0 <= threshold <= 1:
             raise SeeFewError(f"The threshold is a probability: use 0 to 1, not {threshold}.")
@@ -115,11 +121,13 @@ class SeeFew(TrainablePipe):
         # Outside `cfg`, whose saved values would win over those given to spacy.load.
         self.threshold = threshold
         self.overwrite = overwrite
+        self.spans_key = spans_key
         self.cfg: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "labels": [],
             "descriptions": dict(descriptions),
             "mentions": 0,
+            "outranks": [],
             "encoder_fingerprint": None,
         }
         wording = choose_wording(nlp.lang or "xx")
@@ -129,6 +137,7 @@ class SeeFew(TrainablePipe):
         self._training_encoder: Encoder | None = None
         self._owes_stock_step = False
         self._verified_vocab: int | None = None
+        self._rehearsal = Rehearsal()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -150,6 +159,21 @@ class SeeFew(TrainablePipe):
     def upstream(self) -> Upstream:
         return Upstream(self.nlp, self.name, self.model.get_ref("tok2vec"))
 
+    @property
+    def encoder(self) -> Encoder:
+        """The encoder of a trained component."""
+        return self._connect()[1]
+
+    @property
+    def cutoff(self) -> float:
+        """The threshold in force."""
+        return choose_threshold(self.cfg["mentions"]) if self.threshold is None else self.threshold
+
+    def join(self, nlp: Language) -> None:
+        """Take up a place in a pipeline, and outrank the statistical `ner` that runs earlier."""
+        self.nlp, self.vocab = nlp, nlp.vocab
+        self.cfg["outranks"] = guessed_labels(nlp, before=self.name)
+
     def add_label(self, label: str, description: str | None = None) -> int:
         """Add a label, before or after training. RETURNS: 1 if it is new, otherwise 0."""
         if not isinstance(label, str) or not label:
@@ -161,14 +185,14 @@ class SeeFew(TrainablePipe):
                 f"'{self.name}' takes at most {MAX_LABELS} labels, and '{label}' is one more. "
                 "Check that the labels are types and not the entities' own names."
             )
-        encoder = self._connect()[1] if self.is_initialized else None
+        encoder = self.encoder if self.is_initialized else None
         self.describe({label: description})
+        if encoder is not None:
+            spec = self._make_spec(encoder, self.network.proposer.spec.max_words, label)
+            self.network.grow(spec, encoder)
+            self._rehearsal = Rehearsal(self.labels)
         self.cfg["labels"].append(label)
         self.vocab.strings.add(label)
-        if encoder is not None:
-            self.network.grow(
-                self._make_spec(encoder, self.network.proposer.spec.max_words), encoder
-            )
         return 1
 
     def describe(self, descriptions: Mapping[str, str | None]) -> None:
@@ -187,7 +211,8 @@ class SeeFew(TrainablePipe):
 
     def learn_labels(self, examples: Iterable[Example]) -> None:
         """Add and count the examples' labels, and refuse examples that hold none."""
-        labels = Counter(entity.label_ for eg in examples for entity in eg.reference.ents)
+        docs = (eg.reference for eg in examples if not is_generated(eg.reference))
+        labels = Counter(entity.label_ for doc in docs for entity in doc.ents)
         if not labels:
             raise SeeFewError(
                 "The training data has no entities. Mark about five of each label, as in: "
@@ -211,9 +236,9 @@ class SeeFew(TrainablePipe):
         descriptions: A JSON or YAML file that maps labels to descriptions.
         """
         validate_get_examples(get_examples, "SeeFew.initialize")
-        self.nlp = nlp or self.nlp
+        self.join(nlp or self.nlp)
         self.tidy_config()
-        self.network.spec = None
+        self.network.spec, self._rehearsal = None, Rehearsal()
         if descriptions is not None:
             self.describe(read_labels(descriptions))
         examples = list(get_examples())
@@ -236,7 +261,7 @@ class SeeFew(TrainablePipe):
         self._encoder = encoder = upstream.find_encoder(self._encoder)
         encoded = EncodedDocs(docs, upstream.model.predict(docs).doc_data, encoder)
         annotations = [Annotation.from_example(eg, self.labels) for eg in sample]
-        spec = self._make_spec(encoder, _span_limit(examples))
+        spec = self._make_spec(encoder, span_limit(examples))
         self.network.start(spec, encoder, *training_batch(encoded, annotations))
         self.cfg["encoder_fingerprint"] = encoder.fingerprint()
 
@@ -250,30 +275,24 @@ class SeeFew(TrainablePipe):
         """RETURNS: Each doc's scored candidates. The docs are not changed."""
         docs = list(docs)
         upstream, encoder = self._connect()
-        has_words = [_has_words(doc) for doc in docs]
-        read = [doc for doc, kept in zip(docs, has_words, strict=True) if kept]
+        wordy = list(map(has_words, docs))
+        read = list(compress(docs, wordy))
         outputs = upstream.read(read, self.cfg["encoder_fingerprint"]) if read else []
         unsigned = outputs and upstream.component and not isinstance(outputs[0], EncodedDoc)
         if unsigned and self._verified_vocab != id(read[0].vocab):
             upstream.verify(*min(zip(read, outputs, strict=True), key=lambda pair: len(pair[0])))
             self._verified_vocab = id(read[0].vocab)
         found = iter(self.model.predict(wrapper.FirstPass(read, outputs, encoder)))
-        scores = np.zeros((0, len(self.labels) + 1), np.float32)
-        nothing = Candidates(ints([]).reshape(0, 2), scores, scores[:, 0], scores[:, 0], 0)
-        return [next(found) if kept else nothing for kept in has_words]
+        nothing = Candidates.empty(len(self.labels) + 1)
+        return [next(found) if kept else nothing for kept in wordy]
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[Candidates]) -> None:
-        docs, labels, threshold = list(docs), self.labels, self.threshold
-        if threshold is None:
-            threshold = choose_threshold(self.cfg["mentions"])
+        docs, labels, threshold = list(docs), self.labels, self.cutoff
+        overwrite = self.cfg["outranks"] if self.overwrite is None else self.overwrite
         for doc, candidates in zip(docs, scores, strict=True):
-            marks = np.zeros(len(doc), np.uint64) if self.overwrite else doc.to_array(ENT_IOB)
-            # 1 and 3 are inside and at the start of an entity, or a token that is blocked.
-            kept = decode(candidates, threshold, marks % 2 == 1)
-            best = candidates.classes[kept, 1:].argmax(1).tolist()
-            spans = zip(candidates.spans[kept].tolist(), best, strict=True)
-            entities = [Span(doc, start, end, labels[i]) for (start, end), i in spans]
-            doc.set_ents(entities, default="unmodified" if marks.any() else "outside")
+            write_entities(doc, candidates, labels, threshold, overwrite)
+            if self.spans_key is not None:
+                write_spans(doc, candidates, labels, threshold, self.spans_key)
         self.upstream.release(docs)
 
     def update(
@@ -295,19 +314,20 @@ class SeeFew(TrainablePipe):
         # Training may adapt the stages to an encoder that has changed.
         upstream, encoder = self._connect(check=False)
         self._require_labels(examples)
+        self._rehearsal.observe(eg.reference for eg in examples)
         spec = self.network.proposer.spec
-        spec.max_words = max(spec.max_words, _span_limit(examples))
+        spec.max_words = max(spec.max_words, span_limit(examples))
 
         frozen = upstream.is_frozen
         outputs, backprop = upstream.source.begin_update(docs)
         upstream.check_fingerprints(outputs, encoder.fingerprint())
         self._training_encoder = encoder
-        read = [i for i, doc in enumerate(docs) if _has_words(doc)]
+        read = [i for i, doc in enumerate(docs) if has_words(doc)]
         gradients = {}
         if read:
             first = wrapper.FirstPass([docs[i] for i in read], [outputs[i] for i in read], encoder)
             annotations = [Annotation.from_example(examples[i], self.labels) for i in read]
-            with _scaled_gradients(encoder, 0.0 if frozen else upstream.grad_factor):
+            with encoder.scaled_gradients(0.0 if frozen else upstream.grad_factor):
                 loss, d_states = wrapper.learn(self.model, first, annotations)
             gradients = {i: d * upstream.grad_factor for i, d in zip(read, d_states, strict=True)}
             losses[self.name] += loss
@@ -373,8 +393,9 @@ class SeeFew(TrainablePipe):
                 raise SeeFewError(STALE.format(name=self.name))
         return upstream, encoder
 
-    def _make_spec(self, encoder: Encoder, max_words: int) -> Spec:
-        words = self._describer.encode(self.labels, self.cfg["descriptions"], encoder.tokenizer)
+    def _make_spec(self, encoder: Encoder, max_words: int, *added: str) -> Spec:
+        labels = [*self.labels, *added]
+        words = self._describer.encode(labels, self.cfg["descriptions"], encoder.tokenizer)
         piece_width = encoder.module.get_input_embeddings().embedding_dim
         return Spec(encoder.width, piece_width, max_words, **words)
 
@@ -385,22 +406,3 @@ class SeeFew(TrainablePipe):
                 f"'{self.name}' has no label '{label}'. Pass all examples to nlp.initialize, or "
                 f'call nlp.get_pipe("{self.name}").add_label("{label}").'
             )
-
-
-def _has_words(doc: Doc) -> bool:
-    return not all(token.text.isspace() for token in doc)
-
-
-def _span_limit(examples: Iterable[Example]) -> int:
-    longest = max((len(entity) for eg in examples for entity in eg.reference.ents), default=0)
-    return max(_MIN_SPAN_LIMIT, longest * 3 // 2)
-
-
-@contextmanager
-def _scaled_gradients(encoder: Encoder, factor: float) -> Iterator[None]:
-    """Scale what the second pass sends into the encoder. At 0, the encoder is left alone."""
-    encoder.grad_factor = factor
-    try:
-        yield
-    finally:
-        encoder.grad_factor = 1.0

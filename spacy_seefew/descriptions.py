@@ -32,6 +32,9 @@ class Describer:
         words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
         return " ".join(self.wording.short_forms.get(word, word) for word in words) or label
 
+    def describe(self, label: str, descriptions: Mapping[str, str]) -> str:
+        return descriptions.get(label, "").strip() or self.plain_words(label)
+
     def keywords(self, description: str) -> str:
         """The words that carry the meaning. Their embeddings are averaged, so others dilute it."""
         if self._is_template(description):
@@ -58,7 +61,7 @@ class Describer:
         self, labels: Sequence[str], descriptions: Mapping[str, str], tokenizer: PieceTokenizer
     ) -> dict[str, list[list[int]]]:
         """The keywords, templates and frame of a `Spec`."""
-        texts = [descriptions.get(label, "").strip() or self.plain_words(label) for label in labels]
+        texts = [self.describe(label, descriptions) for label in labels]
         keywords = [self.wording.nothing, *map(self.keywords, texts)]
         templates = [self.wording.denial, *map(self.template, texts)]
         return {

@@ -7,6 +7,7 @@ output in the form that any stock listener reads.
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Any, cast
 
@@ -32,6 +33,7 @@ from .languages import choose_encoder
 from .network.arrays import Ints, backward, ints
 from .network.checkpoints import choose_dtype, dump_encoder, load_pretrained, parse_encoder
 from .network.encoder import Encoder
+from .network.int8 import UNTRAINABLE, Int8Encoder
 from .network.model import Network
 from .training.optimizer import take_step
 from .windows import Layout
@@ -79,11 +81,12 @@ class EncoderShim(Shim):
 
     def hold(self, encoder: Encoder, device: torch.device | None = None) -> None:
         device = device or get_torch_default_device()
-        encoder.module.to(device, choose_dtype(self.precision, device)).eval()
-        encoder.module.embeddings.requires_grad_(not self.freeze_embeddings)
-        self.encoder = Encoder(encoder.module, encoder.tokenizer, encoder.name)
+        dtype = choose_dtype(self.precision, device)
+        self.encoder = encoder.prepare(device, dtype, freeze_embeddings=self.freeze_embeddings)
 
     def begin_step(self) -> None:
+        if isinstance(self.encoder, Int8Encoder):
+            raise SeeFewError(UNTRAINABLE)
         if self.step.networks and not self.step.has_gradient and self.step.optimizer:
             self.step = _Step(has_gradient=True)
             raise SeeFewError(
@@ -135,6 +138,8 @@ class EncoderSettings:
     family: str
     window: int
     keep_whole: int
+    layers: int | None
+    word_dropout: float
 
 
 def initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
@@ -142,7 +147,8 @@ def initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     settings: EncoderSettings = model.attrs["settings"]
     if shim.encoder is None:
         lang = settings.lang or (X[0].lang_ if X else "") or "en"
-        shim.hold(load_pretrained(settings.name or choose_encoder(lang, settings.family)))
+        name = settings.name or choose_encoder(lang, settings.family)
+        shim.hold(load_pretrained(name, settings.layers))
     model.set_dim("nO", shim.encoder.width)
 
 
@@ -156,10 +162,13 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[_EncodedBatc
         )
     if is_train:
         shim.begin_step()
-    layouts = [
-        Layout.from_doc(doc, encoder, size=settings.window, keep_whole=settings.keep_whole)
-        for doc in docs
-    ]
+    lay_out = partial(
+        Layout.from_doc,
+        size=settings.window,
+        keep_whole=settings.keep_whole,
+        dropout=settings.word_dropout * is_train,
+    )
+    layouts = [lay_out(doc, encoder) for doc in docs]
     written = [_write_rows(doc, layout, encoder) for doc, layout in zip(docs, layouts, strict=True)]
     with torch.set_grad_enabled(is_train):
         states = encoder([row for rows, _ in written for row in rows], train=is_train)

@@ -1,5 +1,6 @@
 """Pick the device, and build or open a pipeline on it."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -57,10 +58,29 @@ def build_pipeline(config_name: str, overrides: dict[str, Any]) -> Language:
 
 
 def load_pipeline(model: str | Path, gpu_id: int | None = None) -> Language:
-    """Load a pipeline folder or an installed pipeline package."""
+    """Load a pipeline folder or an installed pipeline package, on the device that is asked for."""
+    require_pipeline(model)
+    use_gpu(gpu_id)
+    return spacy.load(model)
+
+
+def open_pipeline(model: str | Path) -> Language:
+    """The same, on the device that is in use."""
+    require_pipeline(model)
+    return spacy.load(model)
+
+
+def read_language(model: str | Path) -> str:
+    """A saved pipeline's language, without loading it."""
+    require_pipeline(model)
+    folder = Path(model) if Path(model).is_dir() else spacy.util.get_package_path(str(model))
+    return spacy.util.get_model_meta(folder)["lang"]
+
+
+def require_pipeline(model: str | Path) -> None:
     if not (Path(model) / "config.cfg").is_file() and not spacy.util.is_package(str(model)):
         best = Path(model) / "model-best"
         fix = f"Use {best}." if best.is_dir() else f"Train one: seefew train DATA --output {model}"
+        if re.fullmatch(r"[a-z]{2,3}_(core|dep|ent)_\w+", str(model)):
+            fix = f"Install it: python -m spacy download {model}"
         raise SeeFewError(f"There is no pipeline at {model}. {fix}")
-    use_gpu(gpu_id)
-    return spacy.load(model)

@@ -4,11 +4,12 @@ import ctypes
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from .errors import SeeFewError
 
@@ -22,14 +23,37 @@ _PIPELINE_FILES = ("config.cfg", "meta.json", "vocab")
 def atomic_file(path: str | Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the block succeeds."""
     path = Path(path)
-    if path.is_dir():
-        raise SeeFewError(f"{path} is a folder. Give the name of a file to write.")
+    check_writable(path)
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
         yield path
         return
     with _staging(path.resolve()) as staged:
         yield staged
         staged.replace(_sync(staged, path.resolve()))
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file that appears only when it is complete, or standard output for None."""
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_file(path) as staged, staged.open("wb") as file:
+        yield file
+
+
+def write_text(path: Path | None, parts: Iterable[str]) -> None:
+    with open_output(path) as file:
+        file.writelines(part.encode("utf-8", "backslashreplace") for part in parts)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a place where no file can be written, before the work of making one."""
+    if path.is_dir():
+        raise SeeFewError(f"{path} is a folder. Give the name of a file to write.")
+    if not path.exists():
+        _try_staging(path)
 
 
 def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:
@@ -53,6 +77,10 @@ def check_pipeline_target(path: str | Path) -> None:
             raise SeeFewError(f"{path} is the current folder. Choose a folder inside it.")
     elif path.exists():
         raise SeeFewError(f"{path} is a file. A pipeline needs a new or empty folder.")
+    _try_staging(path)
+
+
+def _try_staging(path: Path) -> None:
     parent = next(folder for folder in path.resolve().parents if folder.exists())
     with _staging(parent / path.resolve().name):
         pass

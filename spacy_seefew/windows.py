@@ -1,5 +1,6 @@
 """Documents to sentence-sized windows of words."""
 
+import random
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,12 +44,25 @@ class Layout:
 
     @classmethod
     def from_doc(
-        cls, doc: Doc, encoder: Encoder, *, size: int = WINDOW_PIECES, keep_whole: int = 0
+        cls,
+        doc: Doc,
+        encoder: Encoder,
+        *,
+        size: int = WINDOW_PIECES,
+        keep_whole: int = 0,
+        dropout: float = 0.0,
     ) -> "Layout":
-        """keep_whole: A text of up to this many words counts as one sentence."""
+        """Lay a doc out.
+
+        keep_whole: A text of up to this many words counts as one sentence.
+        dropout: The chance that each word is read as the mask token.
+        """
         texts = [token.text for token in doc]
         tokens = [i for i, text in enumerate(texts) if not text.isspace()]
         words = [encoder.tokenizer.word(texts[i]) for i in tokens]
+        if dropout:
+            mask = [encoder.tokenizer.special["mask"]]
+            words = [mask if random.random() < dropout else word for word in words]
         starts = find_sentences(doc) if len(words) > keep_whole else [0]
         sentences = sorted({len(words), *(bisect_left(tokens, start) for start in starts)})
         offsets = [0, *accumulate(map(len, words))]

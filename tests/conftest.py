@@ -3,8 +3,10 @@ import pytest
 import spacy
 import torch
 
+from spacy_seefew import distill
+
 from . import tiny
-from .pipelines import bare, build, loop, train
+from .pipelines import QUICK_STUDENT, bare, build, loop, train
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -25,6 +27,12 @@ def float32_on_every_processor():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("spacy_seefew.network.checkpoints.has_fast_bfloat16", lambda: False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_gpu(request, monkeypatch):
+    if request.path.name != "test_gpu.py":
+        monkeypatch.setattr("spacy_seefew.loading.has_torch_cuda_gpu", False)
 
 
 @pytest.fixture(scope="session")
@@ -61,6 +69,18 @@ def nlp(saved):
 def embedded(encoder):
     """A trained see_few with its own encoder, as a bare add_pipe makes it."""
     return loop(bare(encoder), 120)
+
+
+@pytest.fixture(scope="session")
+def distilled(trained):
+    return distill(trained, tiny.RAW, tiny.EXAMPLES, layers=1, settings=QUICK_STUDENT)
+
+
+@pytest.fixture
+def raw(tmp_path):
+    path = tmp_path / "raw.txt"
+    path.write_text("\n".join(tiny.RAW), encoding="utf-8")
+    return path
 
 
 @pytest.fixture

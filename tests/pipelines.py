@@ -17,6 +17,12 @@ QUICK = {
     "training.max_steps.scale": 30.0,
     "components.see_few.threshold": 0.15,
 }
+QUICK_STUDENT = {
+    "training.optimizer.learn_rate": 0.003,
+    "training.optimizer.head_rate": 0.01,
+    "training.batcher.size": 16,
+    "training.max_steps": 150,
+}
 QUICK_PAPER = {
     "training.optimizer.learn_rate": 0.003,
     "training.optimizer.head_rate": 0.01,

@@ -6,36 +6,22 @@ import sys
 import pytest
 import spacy
 from spacy.tokens import DocBin
-from typer.testing import CliRunner
 
-from spacy_seefew import SeeFewError, loading, outputs
-from spacy_seefew.cli import app
+from spacy_seefew import SeeFewError, outputs
 
 from . import tiny
+from .commands import SEEFEW, run, set_options
 from .pipelines import QUICK, found
-
-SEEFEW = [sys.executable, "-m", "spacy_seefew"]
-
-
-def run(*args, input=None):
-    result = CliRunner().invoke(app, list(map(str, args)), input=input, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
 
 
 def snapshot(folder):
     return {p.relative_to(folder): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
 
 
-@pytest.fixture(autouse=True)
-def no_gpu(monkeypatch):
-    monkeypatch.setattr(loading, "has_torch_cuda_gpu", False)
-
-
 def test_train_writes_a_pipeline_that_needs_none_of_its_files(data, encoder, tmp_path):
     labels, output = tmp_path / "labels.yml", tmp_path / "model"
     labels.write_text("TEA: tea word")
-    settings = [f"--set={key}={value}" for key, value in QUICK.items()]
+    settings = set_options(QUICK)
     result = run("train", data, "-o", output, "--encoder", encoder, "--labels", labels, *settings)
     assert "Running on the CPU: " in result.stderr
     assert "6 examples, 12 mentions, 3 labels" in result.stderr

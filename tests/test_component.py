@@ -108,7 +108,7 @@ def test_the_default_threshold_follows_the_training_data(saved, mentions, kept):
     component.cfg["mentions"] = mentions
     classes = np.float32([[0.9, 0, 0, 0.1]])
     component.set_annotations(
-        [doc], [Candidates(np.array([[0, 1]]), classes, classes[:, 3], classes[:, 3], 1)]
+        [doc], [Candidates(np.array([[0, 1]]), classes, classes[:, 3], classes[:, 3], None, 1)]
     )
     assert len(doc.ents) == kept
 

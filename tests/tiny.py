@@ -4,7 +4,15 @@ import string
 
 import torch
 import transformers
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import (
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+    trainers,
+)
 
 EXAMPLES = [
     "[Mira Tan](PERSON) brewed [oolong](TEA) in [Taipei](CITY).",
@@ -30,6 +38,13 @@ ENTITIES = [
     [],
     [("Ines", "PERSON"), ("smoked lapsang", "TEA"), ("Porto", "CITY")],
 ]
+RAW = [
+    frame.format(person=person, tea=tea, city=city)
+    for frame in ("{person} brewed {tea} in {city}.", "Ask {person} about the {tea} from {city}.")
+    for person in ("Mira Tan", "Jonas", "Ravi Kumar Rao")
+    for tea in ("assam", "green sencha", "smoked lapsang")
+    for city in ("Oslo", "Porto", "New Delhi")
+] + ["Nothing was sold yesterday."]
 _CORPUS = [
     *TEXTS,
     "is a an not entity word thing person tea city",
@@ -47,6 +62,7 @@ def save_encoder(path, kind="roberta", **sizes):
         special = {"cls": "<s>", "pad": "<pad>", "sep": "</s>", "unk": "<unk>", "mask": "<mask>"}
         backend = Tokenizer(models.BPE())
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        backend.decoder = decoders.ByteLevel()
         alphabet = pre_tokenizers.ByteLevel.alphabet()
         trainer = trainers.BpeTrainer(
             special_tokens=[*special.values()], initial_alphabet=alphabet, show_progress=False
@@ -62,6 +78,7 @@ def save_encoder(path, kind="roberta", **sizes):
         )
         backend.normalizer = normalizers.BertNormalizer(lowercase=False)
         backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        backend.decoder = decoders.WordPiece()
     backend.post_processor = processors.BertProcessing(
         *((special[name], backend.token_to_id(special[name])) for name in ("sep", "cls"))
     )

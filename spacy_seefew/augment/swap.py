@@ -30,18 +30,20 @@ class MentionSwapper:
         if doc.has_annotation("DEP") or doc.cats or any(doc.spans.values()):
             return example
         swapped = [entity for entity in doc.ents if random.random() < self.rate]
-        if not swapped:
-            return example
-        parts: list[Any] = []
-        spaces, position = [], 0
-        for entity in swapped:
-            parts += [doc[position : entity.start], random.choice(self.mentions[entity.label_])]
-            spaces += [
-                bool(token.whitespace_) for token in (*parts[-2], *parts[-1][:-1], entity[-1])
-            ]
-            position = entity.end
-        parts.append(doc[position:])
-        spaces += [bool(token.whitespace_) for token in parts[-1]]
-        new = Doc(doc.vocab, words=[token.text for part in parts for token in part], spaces=spaces)
-        array: Any = np.concatenate([part.to_array(_KEPT) for part in parts])
-        return as_example(new.from_array(_KEPT, array))
+        pairs = [(entity, random.choice(self.mentions[entity.label_])) for entity in swapped]
+        return as_example(replace_mentions(doc, pairs)) if pairs else example
+
+
+def replace_mentions(doc: Doc, pairs: Iterable[tuple[Span, Span]]) -> Doc:
+    """A copy in which each of these entities, in order, gives way to the mention beside it."""
+    parts: list[Any] = []
+    spaces, position = [], 0
+    for entity, mention in pairs:
+        parts += [doc[position : entity.start], mention]
+        spaces += [bool(token.whitespace_) for token in (*parts[-2], *mention[:-1], entity[-1])]
+        position = entity.end
+    parts.append(doc[position:])
+    spaces += [bool(token.whitespace_) for token in parts[-1]]
+    new = Doc(doc.vocab, words=[token.text for part in parts for token in part], spaces=spaces)
+    array: Any = np.concatenate([part.to_array(_KEPT) for part in parts])
+    return new.from_array(_KEPT, array)

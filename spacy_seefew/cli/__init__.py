@@ -6,11 +6,15 @@ import sys
 import typer
 
 from ..errors import SeeFewError
+from .augment import augment
 from .check import check
 from .convert import convert
+from .distill import distill
 from .evaluate import evaluate
+from .export import export
 from .predict import predict
 from .sample import sample
+from .suggest import suggest
 from .train import train
 
 app = typer.Typer(
@@ -23,6 +27,10 @@ app = typer.Typer(
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(suggest)
+app.command()(distill)
+app.command()(export)
+app.command()(augment)
 app.command()(check)
 app.command()(convert)
 app.command()(sample)

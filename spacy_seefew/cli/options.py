@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +15,25 @@ from ..errors import SeeFewError
 if TYPE_CHECKING:
     from spacy.language import Language
 
+Model = Annotated[str, typer.Argument(help="A pipeline's folder or package name.")]
+Texts = Annotated[
+    Path,
+    typer.Argument(
+        help="A .txt, JSONL, CSV, Parquet or .spacy file, a folder, or - for standard input."
+    ),
+]
+TextField = Annotated[
+    str | None, typer.Option("--text-field", help="The field or column that holds the text.")
+]
+PipelineOutput = Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")]
+Layers = Annotated[
+    int | None, typer.Option("--layers", min=1, help="The student's layers. Default: all.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a config value. Repeatable."),
+]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 Data = Annotated[Path, typer.Argument(help="Labelled examples: a file or a folder.")]
 DataList = Annotated[list[Path], typer.Argument(help="Labelled examples: files or folders.")]
 Format = Annotated[
@@ -38,6 +59,24 @@ GpuId = Annotated[
     int | None,
     typer.Option("--gpu-id", help="GPU to use, or -1 for the CPU. Default: a GPU if there is one."),
 ]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals or "." not in key:
+            raise SeeFewError(
+                f"--set takes SECTION.KEY=VALUE, as in vars.alpha=0.6, not '{setting}'."
+            )
+        parsed[key] = parse_value(value)
+    return parsed
+
+
+def parse_value(value: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(value.lower() if value in ("True", "False") else value)
+    return value
 
 
 def read_data(

@@ -1,25 +1,53 @@
-from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..data import read_texts
 from ..errors import SeeFewError
-from .options import DataList, Encoding, Format, GpuId, KeepEmpty, Labels, read_data
+from ..languages import choose_encoder
+from ..outputs import check_pipeline_target, save_pipeline
+from .options import (
+    DataList,
+    Encoding,
+    Format,
+    GpuId,
+    KeepEmpty,
+    Labels,
+    Layers,
+    PipelineOutput,
+    Settings,
+    TextField,
+    parse_settings,
+    read_data,
+)
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+_STUDENT = "student."
 
 
 def train(
     data: DataList,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")],
+    output: PipelineOutput,
     labels: Labels = None,
     dev: Annotated[
         Path | None, typer.Option(help="Examples to choose the best step on. Optional.")
     ] = None,
-    config: Annotated[str, typer.Option(help="default, paper or a .cfg file.")] = "default",
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a config value. Repeatable."),
+    raw: Annotated[
+        Path | None, typer.Option(help="Unlabelled texts, from which a one-pass student learns.")
     ] = None,
+    layers: Layers = None,
+    text_field: TextField = None,
+    augment: Annotated[
+        str | None, typer.Option(help="Also train on rewritten examples: ept, melm or swap.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="A pipeline to add the entities to, such as en_core_web_sm.")
+    ] = None,
+    config: Annotated[str, typer.Option(help="default, paper or a .cfg file.")] = "default",
+    settings: Settings = None,
     encoder: Annotated[
         str | None, typer.Option(help="Hugging Face model or folder. Default: by language.")
     ] = None,
@@ -31,36 +59,80 @@ def train(
     gpu_id: GpuId = None,
 ) -> None:
     """Train a pipeline from a few examples of each label."""
-    from ..outputs import check_pipeline_target, save_pipeline
-
-    overrides = dict(map(_parse_setting, settings or ()))
+    overrides = parse_settings(settings)
+    keys = [key for key in overrides if key.startswith(_STUDENT)]
+    student_settings = {key.removeprefix(_STUDENT): overrides.pop(key) for key in keys}
+    if raw is None and (layers is not None or student_settings):
+        raise SeeFewError("Only a student has --layers and student settings. Add --raw TEXTS.")
     given = {"vars.encoder": encoder, "nlp.lang": lang, "system.seed": seed}
+    given["paths.labels"] = str(labels) if labels else None
     overrides |= {key: value for key, value in given.items() if value is not None}
-    if labels is not None:
-        overrides["paths.labels"] = str(labels)
     check_pipeline_target(output)
 
-    from ..loading import build_pipeline, use_gpu
+    from ..augment.augmenter import augmenter_config
+    from ..loading import build_pipeline, open_pipeline, use_gpu
+    from ..pipelines import graft
+    from ..training import student
     from ..training.fit import train_all
 
+    if augment is not None:
+        name = overrides.get("vars.encoder")
+        overrides = {"corpora.train.augmenter": augmenter_config(augment, name), **overrides}
     use_gpu(gpu_id)
-    nlp = build_pipeline(config, overrides)
+    host = None if base is None else open_pipeline(base)
+    nlp = build_pipeline(config, overrides) if host is None else _fit_to(host, config, overrides)
     options: Any = {"format": format, "encoding": encoding, "labels": labels}
     docs = read_data(data, nlp, keep_empty=keep_empty, **options).docs
     dev_docs = None if dev is None else read_data(dev, nlp, keep_empty=keep_empty, **options).docs
+    if host is not None:
+        _inherit_labels(host, nlp, docs)
+    seed = nlp.config["system"]["seed"]
+    if raw is not None:
+        # Whatever is wrong with the student shows now, and not after the teacher's training.
+        texts = read_texts(raw, encoding=encoding, text_field=text_field, lang=nlp.lang)
+        sentences = student.read_raw(texts, nlp, [*docs, *(dev_docs or ())], seed=seed)
+        name = nlp.config.get("vars", {}).get("encoder") or choose_encoder(nlp.lang or "xx")
+        student.build_student(nlp, name, layers, student_settings)
+
     train_all(nlp, docs, dev_docs)
     # The descriptions are saved in the component, and the file may not travel with it.
     nlp.config["paths"]["labels"] = None
-    save_pipeline(nlp, output)
+    if raw is not None:
+        result = student.distill(
+            nlp, sentences, docs, layers=layers, dev=dev_docs, seed=seed, settings=student_settings
+        )
+        typer.echo(result.comparison.describe("teacher", "student"), err=True)
+        if result.shortfall:
+            typer.echo(
+                f"Keeping the teacher. The student falls short: {result.shortfall}.", err=True
+            )
+        else:
+            nlp = result.nlp
+    save_pipeline(nlp if host is None else graft(nlp, host), output)
     typer.echo(f"Saved the pipeline to {output}", err=True)
 
 
-def _parse_setting(setting: str) -> tuple[str, Any]:
-    import srsly
+def _fit_to(host: "Language", config: str, overrides: dict[str, Any]) -> "Language":
+    """An untrained pipeline with the language and the tokens of `host`."""
+    from ..loading import build_pipeline
+    from ..pipelines import list_others, share_tokenizer
 
-    key, equals, value = setting.partition("=")
-    if not equals or "." not in key:
-        raise SeeFewError(f"--set takes SECTION.KEY=VALUE, as in vars.alpha=0.6, not '{setting}'.")
-    with suppress(ValueError):
-        return key, srsly.json_loads(value.lower() if value in ("True", "False") else value)
-    return key, value
+    if overrides.get("nlp.lang", host.lang) != host.lang:
+        raise SeeFewError(f"The base pipeline's language is '{host.lang}'. Leave --lang out.")
+    nlp = build_pipeline(config, overrides | {"nlp.lang": host.lang})
+    if others := list_others(nlp):
+        raise SeeFewError(f"--base takes over only see_few. Remove {others} from the config.")
+    share_tokenizer(host, nlp)
+    return nlp
+
+
+def _inherit_labels(host: "Language", nlp: "Language", docs: list) -> None:
+    """A see_few in the base pipeline is replaced, and none of its labels may be lost with it."""
+    from ..pipelines import find_component, list_components
+    from ..training.fit import require_old_labels
+
+    if list_components(host):
+        old = find_component(host)
+        require_old_labels(old, docs)
+        new = find_component(nlp)
+        new.describe(old.cfg["descriptions"] | new.cfg["descriptions"])

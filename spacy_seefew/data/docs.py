@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import SeeFewError
 from .records import MISSING, Mention, Reading, Record
@@ -43,9 +43,21 @@ def read_doc(doc: "Doc", where: str, reading: Reading) -> Record:
     return Record(where, doc, doc_mentions(doc))
 
 
+def list_scores(doc: "Doc") -> dict[Any, float]:
+    """The entries of `user_data` that hold `Span._.score`. A key ends in the span's offsets."""
+    return {
+        key: value
+        for key, value in doc.user_data.items()
+        if isinstance(key, tuple) and key[:2] == ("._.", "score") and None not in key
+        if isinstance(value, float)
+    }
+
+
 def doc_mentions(doc: "Doc") -> list[Mention]:
     """A Doc's entities and its stretches without annotation, in order."""
     mentions = [Mention(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents]
+    if doc.has_annotation("ENT_IOB", require_complete=True):
+        return mentions
     for missing, run in groupby(doc, key=lambda token: token.ent_iob == 0):
         if missing:
             tokens = list(run)

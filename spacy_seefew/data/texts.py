@@ -1,23 +1,23 @@
 """Unlabelled texts, streamed from files and through a pipeline."""
 
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import SeeFewError
+from ..extras import require
 from .align import check_text, token_joiner
-from .docs import is_docbin, load_docs
+from .docs import is_docbin, list_scores, load_docs
 from .files import CSV_SUFFIXES, JSON_SUFFIXES, csv_rows, is_pair, json_rows, list_files, open_text
 from .spans import TEXT_KEYS, lower_keys, plain_key, text_fields
 from .tokens import find_tokens
 
 if TYPE_CHECKING:
     from spacy.language import Language
-    from spacy.tokens import Doc
 
-TEXT_FORMATS = ("txt", "jsonl", "csv", "spacy")
+TEXT_FORMATS = ("txt", "jsonl", "csv", "parquet", "spacy")
 _CHUNK_TEXTS = 1024
 _CHUNK_CHARS = 250_000
 
@@ -53,18 +53,24 @@ def read_texts(
     return (_find_text(row, where, text_field, lang) for where, row in rows)
 
 
-def pipe_texts(nlp: "Language", texts: Iterable[Text]) -> Generator[tuple["Doc", Text], None, None]:
-    """Run a pipeline in flat memory. A Doc is valid only until the next one is asked for."""
-    for chunk in _chunks(texts, nlp):
+def pipe_texts(
+    nlp: "Language", texts: Iterable[Text], pipe: Callable[[list[str]], Iterable] | None = None
+) -> Generator[tuple[Any, Text], None, None]:
+    """Run a pipeline in flat memory. A Doc is valid only until the next one is asked for.
+
+    pipe: What to call in place of `nlp.pipe`.
+    """
+    for chunk in chunk_texts(texts):
+        for item in chunk:
+            check_text(item.text, item.where, nlp)
         # Without a zone, the vocabulary keeps every word that it has ever seen.
         with nlp.memory_zone():
-            yield from zip(nlp.pipe(item.text for item in chunk), chunk, strict=True)
+            yield from zip((pipe or nlp.pipe)([item.text for item in chunk]), chunk, strict=True)
 
 
-def _chunks(texts: Iterable[Text], nlp: "Language") -> Iterator[list[Text]]:
+def chunk_texts(texts: Iterable[Text]) -> Iterator[list[Text]]:
     chunk, chars = [], 0
     for item in texts:
-        check_text(item.text, item.where, nlp)
         chunk.append(item)
         chars += len(item.text)
         if len(chunk) == _CHUNK_TEXTS or chars >= _CHUNK_CHARS:
@@ -79,10 +85,12 @@ def _read_rows(
 ) -> Iterator[tuple[str, Any]]:
     if format == "spacy" or (not format and is_docbin(path)):
         for where, doc in load_docs(path):
-            yield (
-                where,
-                doc.user_data | ({"cats": doc.cats} if doc.cats else {}) | {"text": doc.text},
-            )
+            outdated = list_scores(doc)
+            fields = {key: value for key, value in doc.user_data.items() if key not in outdated}
+            yield where, fields | ({"cats": doc.cats} if doc.cats else {}) | {"text": doc.text}
+        return
+    if format == "parquet" or (not format and path.suffix.lower() == ".parquet"):
+        yield from _parquet_rows(path)
         return
     with open_text(path, encoding) as file:
         head = [file.readline()]
@@ -101,6 +109,16 @@ def _read_rows(
             yield str(path), {"file": path.relative_to(source).as_posix(), "text": "".join(lines)}
         else:
             yield from ((f"{path}:{n}", line.rstrip("\r\n")) for n, line in enumerate(lines, 1))
+
+
+def _parquet_rows(path: Path) -> Iterator[tuple[str, Any]]:
+    parquet, arrow = require("pyarrow.parquet", "parquet"), require("pyarrow", "parquet")
+    try:
+        with parquet.ParquetFile(path) as file:
+            rows = (row for batch in file.iter_batches(_CHUNK_TEXTS) for row in batch.to_pylist())
+            yield from ((f"{path} (row {number})", row) for number, row in enumerate(rows, 1))
+    except (arrow.ArrowException, OSError) as error:
+        raise SeeFewError(f"{path} is damaged or not Parquet ({error}). Write it again.") from None
 
 
 def _detect(line: str, suffix: str) -> str:

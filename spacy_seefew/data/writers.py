@@ -3,15 +3,14 @@
 import csv
 import io
 import json
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from ..errors import SeeFewError
-from ..outputs import atomic_file
-from .docs import doc_mentions
+from ..outputs import open_output
+from .docs import doc_mentions, list_scores
 from .files import FORMULA
 from .inline import format_inline
 
@@ -42,11 +41,7 @@ def write_examples(docs: Iterable["Doc"], path: str | Path) -> None:
 
 def write_docs(items: Items, path: Path | None, format: str) -> None:
     """Write to a file, which appears only when it is complete, or to standard output."""
-    if path is None:
-        _WRITERS[format](items, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        return
-    with atomic_file(path) as staged, staged.open("wb") as file:
+    with open_output(path) as file:
         _WRITERS[format](items, file)
 
 
@@ -56,7 +51,7 @@ def _write_spacy(items: Items, file: IO[bytes]) -> None:
     docs = DocBin(store_user_data=True)
     for doc, fields in items:
         # What components leave in user_data may be large, or not serializable.
-        kept, doc.user_data = doc.user_data, fields
+        kept, doc.user_data = doc.user_data, fields | list_scores(doc)
         docs.add(doc)
         doc.user_data = kept
     file.write(docs.to_bytes())
@@ -95,8 +90,11 @@ def _csv_line(values: Iterable[Any]) -> bytes:
 def _row(doc: "Doc", fields: dict[Any, Any]) -> dict[str, Any]:
     mentions = doc_mentions(doc)
     text = doc.text if mentions else ""
+    # Four places hide the last digits, which vary with the processor and the batch.
+    scores = {key[2:]: {"score": round(x, 4)} for key, x in list_scores(doc).items()}
     ents = [
         {"start": m.start, "end": m.end, "label": m.label, "text": text[m.start : m.end]}
+        | scores.get((m.start, m.end), {})
         for m in mentions
     ]
     return {_field_name(key): value for key, value in fields.items()} | {"ents": ents}

@@ -14,6 +14,7 @@ class Candidates:
     """One text's candidate spans, with the fields of `Verdicts` for each.
 
     spans: Start and exclusive end token indices, shape (n_spans, 2).
+    seeds: The seed score of each token that is not whitespace.
     n_windows: How many sentence-sized windows the text was read in.
     """
 
@@ -21,7 +22,13 @@ class Candidates:
     classes: NDArray[np.float32]
     belief: NDArray[np.float32]
     rank: NDArray[np.float32]
+    seeds: NDArray[np.float32]
     n_windows: int
+
+    @classmethod
+    def empty(cls, n_classes: int) -> "Candidates":
+        none = np.zeros(0, np.float32)
+        return cls(np.zeros((0, 2), np.int64), none.reshape(0, n_classes), none, none, none, 0)
 
 
 def choose_threshold(mentions: int) -> float:

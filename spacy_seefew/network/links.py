@@ -81,7 +81,8 @@ def expand(
     place = np.arange(len(order)) - np.searchsorted(windows, windows)
     kept = np.sort(order[place < most[windows]])
     starts, extra = starts[kept], extra[kept]
-    return Proposal(np.stack([starts, starts + extra + 1], axis=1), table[starts, extra])
+    spans = np.stack([starts, starts + extra + 1], axis=1)
+    return Proposal(spans, table[starts, extra], seed.cpu().numpy())
 
 
 def _log(p: Tensor) -> Tensor:

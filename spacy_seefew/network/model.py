@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from .arrays import Ints, backward
+from .arrays import backward
 from .batch import UNKNOWN, Batch, Gold
 from .encoder import Encoder
-from .stages import Entailer, Proposer, Spec
+from .stages import Entailer, Proposal, Proposer, Spec
 
 
 class Network(nn.Module):
@@ -44,13 +44,13 @@ class Network(nn.Module):
             weight[: len(learned[name])] = learned[name]
 
     @torch.no_grad()
-    def forward(self, encoder: Encoder, batch: Batch) -> tuple[Ints, NDArray[np.float32]]:
+    def forward(self, encoder: Encoder, batch: Batch) -> tuple[Proposal, NDArray[np.float32]]:
         """RETURNS: The candidates, and a row for each: belief, rank, class probabilities."""
-        spans, _ = proposal = self.proposer(batch)
-        if not len(spans):
-            return spans, np.zeros((0, 2 + self.entailer.spec.n_classes), np.float32)
+        proposal = self.proposer(batch)
+        if not len(proposal.spans):
+            return proposal, np.zeros((0, 2 + self.entailer.spec.n_classes), np.float32)
         classes, belief, rank = self.entailer(encoder, batch, proposal)
-        return spans, torch.column_stack([belief, rank, classes]).cpu().numpy()
+        return proposal, torch.column_stack([belief, rank, classes]).cpu().numpy()
 
     def learn(self, encoder: Encoder, batch: Batch, gold: Gold) -> float:
         """Add the joint loss's gradient to the stages, the encoder and the batch's vectors."""

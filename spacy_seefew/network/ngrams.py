@@ -62,12 +62,15 @@ class NgramProposer(Proposer):
 
     def forward(self, batch: Batch) -> Proposal:
         seeds = list_ngrams(batch)
+        by_word = np.ones(len(batch.words), np.float32)
         if self.seeding:
-            seeds = seeds[(self.score(batch, seeds) >= self.alpha).cpu().numpy()]
+            scores = self.score(batch, seeds).detach().cpu().numpy()
+            by_word = scores[seeds[:, 1] - seeds[:, 0] == 1]
+            seeds = seeds[scores >= self.alpha]
         if self.expanding and len(seeds):
             seeds = move(batch, seeds, self.offsets(batch, seeds))
         spans = seeds[batch.own[seeds[:, 0]]]
-        return Proposal(spans, np.zeros(len(spans), np.float32))
+        return Proposal(spans, np.zeros(len(spans), np.float32), by_word)
 
     def learn(self, batch: Batch, gold: Gold) -> tuple[Tensor, Ints]:
         seeds = list_ngrams(batch)

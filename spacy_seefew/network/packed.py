@@ -5,11 +5,12 @@ on those that the caller reads. The weights stay in the Hugging Face module.
 """
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .arrays import Ints, beside, ranges, starts_of, take
@@ -17,6 +18,33 @@ from .arrays import Ints, beside, ranges, starts_of, take
 _MODEL_TYPES = {"bert", "roberta", "xlm-roberta", "camembert"}
 # oneDNN compiles and caches a kernel for every new shape.
 _SHAPE_STEP = 16
+
+
+class Pieces(NamedTuple):
+    """Rows of pieces, end to end.
+
+    ids, types: The piece and segment ids, shape (n_pieces,).
+    lengths: Pieces in each row, shape (n_rows,).
+    picks: Which pieces to return, as indices into `ids`.
+    prompt: What to add to each piece's embedding, shape (n_pieces, width).
+    """
+
+    ids: Ints
+    types: Ints
+    lengths: Ints
+    picks: Ints
+    prompt: Tensor | None = None
+
+    @property
+    def positions(self) -> Ints:
+        return ranges(np.zeros_like(self.lengths), self.lengths)
+
+
+def pad_rows(lengths: Ints) -> tuple[NDArray[np.bool_], Ints]:
+    """RETURNS: Which cells of the padded rows are real, and the packed piece that each reads."""
+    columns = np.arange(lengths.max())
+    real = columns < lengths[:, None]
+    return real, real * (starts_of(lengths)[:, None] + columns)
 
 
 def can_pack(config: Any) -> bool:
@@ -30,25 +58,20 @@ def first_position(module: Any) -> int:
     return 0 if padding is None else padding + 1
 
 
-def run_packed(
-    module: Any, ids: Ints, types: Ints, lengths: Ints, picks: Ints, *, train: bool
-) -> Tensor:
-    """Encode rows of pieces.
-
-    ids, types: The rows' piece and segment ids, concatenated, shape (n_pieces,).
-    lengths: Pieces in each row, shape (n_rows,).
-    picks: Which pieces to return, as indices into `ids`.
-    RETURNS: Their last hidden states, shape (n_picks, width).
-    """
+def run_packed(module: Any, pieces: Pieces, *, train: bool) -> Tensor:
+    """RETURNS: The picked pieces' last hidden states, shape (n_picks, width)."""
+    ids, types, lengths, picks, prompt = pieces
     config, table = module.config, module.embeddings
     rate = config.hidden_dropout_prob * train
-    positions = ranges(np.zeros_like(lengths), lengths)
+    positions = pieces.positions
     weight = table.word_embeddings.weight
     x = (
         table.word_embeddings(beside(_round_up(ids), weight))
         + table.token_type_embeddings(beside(_round_up(types), weight))
         + table.position_embeddings(beside(_round_up(positions) + first_position(module), weight))
     )
+    if prompt is not None:
+        x = x + F.pad(prompt, (0, 0, 0, len(x) - len(prompt))).to(x.dtype)
     x = _dropout(table.LayerNorm(x), rate)
 
     # MKL takes any shape at no cost. In bfloat16 or on a GPU, many small products cost more
@@ -72,9 +95,8 @@ class _PaddedRows:
     """Attention over all rows at once, padded to the longest."""
 
     def __init__(self, lengths: Ints, heads: int, x: Tensor) -> None:
-        columns = np.arange(lengths.max())
-        real = columns < lengths[:, None]
-        self.spread = beside((real * (starts_of(lengths)[:, None] + columns)).ravel(), x)
+        real, spread = pad_rows(lengths)
+        self.spread = beside(spread.ravel(), x)
         self.gather = beside(_round_up(np.flatnonzero(real)), x)
         self.mask = beside(np.where(real, 0.0, -np.inf), x).to(x.dtype)[:, None, None]
         self.shape = (*real.shape, heads, -1)

@@ -41,10 +41,12 @@ class Proposal(NamedTuple):
 
     spans: Distinct and in order, shape (n_spans, 2).
     prior: The log-probability of each, or 0 from a proposer that has none, shape (n_spans,).
+    seeds: How likely each word is to lie in an entity, shape (n_words,).
     """
 
     spans: Ints
     prior: NDArray[np.float32]
+    seeds: NDArray[np.float32]
 
 
 class Verdicts(NamedTuple):

@@ -2,39 +2,56 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc
-from spacy.util import minibatch
+from spacy.tokens import Doc, Span
 from tqdm import tqdm
 from wasabi import table
 
-from ..component import SeeFew
 from ..examples import strip_annotation
 from ..network.decode import Candidates
+from ..pipelines import annotate
+
+
+class Outcome(NamedTuple):
+    """A gold doc, its copy as a pipeline annotated it, and see_few's candidates if it has any."""
+
+    gold: Doc
+    doc: Doc
+    candidates: Candidates | None
+
+    @property
+    def predicted(self) -> list[Span]:
+        """Without those that touch missing annotation, which are neither right nor wrong."""
+        return [e for e in self.doc.ents if all(t.ent_iob for t in self.gold[e.start : e.end])]
+
+
+def run_on(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> Iterator[Outcome]:
+    """Run `nlp` on the tokens of gold docs."""
+    bar = tqdm(docs, desc="Evaluating", unit=" texts", leave=False, disable=not progress or None)
+    for gold, output in zip(bar, annotate(nlp, map(strip_annotation, docs)), strict=True):
+        yield Outcome(gold, *output)
 
 
 def evaluate(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> dict[str, Any]:
     """Run `nlp` on the tokens of gold docs and score its entities.
 
-    Predictions that touch a token with missing annotation are neither right nor wrong.
     RETURNS: Fractions, overall and under "labels". With a see_few component, also how many
         candidates it weighed and the share of gold entities that were among them.
     """
+    return score(run_on(nlp, docs, progress=progress))
+
+
+def score(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     scores: dict[str, PRFScore] = {}
     sentences = candidates = reached = 0
     proposes = False
-    outputs = _annotate(nlp, map(strip_annotation, docs))
-    bar = tqdm(docs, desc="Evaluating", unit=" texts", leave=False, disable=not progress or None)
-    for gold, (doc, proposal) in zip(bar, outputs, strict=True):
+    for outcome in outcomes:
+        gold, _, proposal = outcome
         right = {(e.start, e.end, e.label_) for e in gold.ents}
-        found = {
-            (e.start, e.end, e.label_)
-            for e in doc.ents
-            if all(t.ent_iob for t in gold[e.start : e.end])
-        }
+        found = {(e.start, e.end, e.label_) for e in outcome.predicted}
         for label in {span[2] for span in right | found}:
             scores.setdefault(label, PRFScore()).score_set(
                 {s for s in found if s[2] == label}, {s for s in right if s[2] == label}
@@ -67,8 +84,8 @@ def evaluate(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> d
     return result
 
 
-def format_scores(result: dict[str, Any]) -> str:
-    """The result of `evaluate` as a table, in percent."""
+def tabulate(result: dict[str, Any]) -> list[tuple[str, ...]]:
+    """The result of `evaluate` as a header and rows, in percent."""
     rows = [
         (label, s["precision"], s["recall"], s["f1"], s["gold"])
         for label, s in result["labels"].items()
@@ -77,7 +94,11 @@ def format_scores(result: dict[str, Any]) -> str:
     rows.append(("micro", result["precision"], result["recall"], result["micro_f1"], gold))
     cells = [(label, *(f"{100 * x:.1f}" for x in scores), str(n)) for label, *scores, n in rows]
     cells.append(("macro", "", "", f"{100 * result['macro_f1']:.1f}", ""))
-    header = ("Label", "Precision", "Recall", "F1", "Gold")
+    return [("Label", "Precision", "Recall", "F1", "Gold"), *cells]
+
+
+def format_scores(result: dict[str, Any]) -> str:
+    header, *cells = tabulate(result)
     text = table(cells, header=header, divider=True, aligns=[*"lrrrr"]).strip("\n")
     if "candidates" in result:
         text += (
@@ -85,17 +106,3 @@ def format_scores(result: dict[str, Any]) -> str:
             f"\nGold entities that reach entailment: {result['candidate_recall']:.1%}"
         )
     return text
-
-
-def _annotate(nlp: Language, docs: Iterable[Doc]) -> Iterator[tuple[Doc, Candidates | None]]:
-    """Yield each annotated doc with see_few's candidates for it, or None."""
-    names = nlp.pipe_names
-    at = next((i for i, (_, pipe) in enumerate(nlp.pipeline) if isinstance(pipe, SeeFew)), None)
-    if at is None:
-        yield from ((doc, None) for doc in nlp.pipe(docs))
-        return
-    component: Any = nlp.get_pipe(names[at])
-    for batch in minibatch(nlp.pipe(docs, disable=names[at:]), nlp.batch_size):
-        candidates = component.predict(batch)
-        component.set_annotations(batch, candidates)
-        yield from zip(nlp.pipe(batch, disable=names[: at + 1]), candidates, strict=True)

@@ -4,26 +4,22 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import islice
 from math import ceil, sqrt
 from pathlib import Path
-from typing import Any
 
 from spacy import blank
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.training.augment import dont_augment
 from spacy.util import logger, registry
 
 from ..augment.swap import MentionSwapper
 from ..data import read_examples, read_tag_names
 from ..errors import SeeFewError
-from ..examples import as_example
-from ..sentences import find_sentences
-from ..windows import cut_evenly, spare
+from ..examples import as_example, split_sentences
 
-# An unbroken run of more tokens than this becomes several examples.
-_MAX_TOKENS = 80
 _lent: dict[str, Sequence[Doc]] = {}
 
 
@@ -39,26 +35,6 @@ def lend(docs: Sequence[Doc] | None) -> Iterator[str | None]:
         yield name
     finally:
         del _lent[name]
-
-
-def split_sentences(doc: Doc, keep_whole: int = 0) -> list[Doc]:
-    """Cut a gold doc into sentences, though never inside an entity."""
-    if len(doc) <= keep_whole or doc.cats:
-        return [doc]
-    tokens = range(len(doc) + 1)
-    cuts = {
-        cut
-        for first, last in pairwise([*find_sentences(doc), len(doc)])
-        for cut in cut_evenly(tokens, first, last, _MAX_TOKENS, _MAX_TOKENS // 2)
-    }
-    spans = [*doc.ents, *(span for group in doc.spans.values() for span in group)]
-    bounds = spare(sorted(cuts), [(span.start, span.end) for span in spans])
-    if len(bounds) <= 2:
-        return [doc]
-    # Without these two, each sentence would convert the whole doc again.
-    head: Any = doc._get_array_attrs()
-    converted: Any = {"array_head": head, "array": doc.to_array(head)}
-    return [doc[a:b].as_doc(**converted) for a, b in pairwise(bounds)]
 
 
 def sample_sentences(examples: Iterable[Example], size: int) -> list[Example]:
@@ -82,20 +58,24 @@ class Corpus:
         labels: str | None = None,
         training: bool = True,
         keep_whole: int = 0,
+        augmenter: Callable[[Language, Example], Iterable[Example]] | None = None,
     ) -> None:
         """Read examples in any format that `seefew` reads.
 
         labels: A label file, for the names of integer tags.
         training: Training data is required, and is cut into sentences. Other data is optional.
         keep_whole: A text of up to this many tokens is not cut.
+        augmenter: Yields the examples to train on in place of each, as for spaCy's own reader.
         """
         self.path = path
         self.labels = labels
         self.training = training
         self.keep_whole = keep_whole
+        self.augmenter = augmenter or dont_augment
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        return map(as_example, self.read(nlp, logger.warning))
+        for doc in self.read(nlp, logger.warning):
+            yield from self.augmenter(nlp, as_example(doc))
 
     def read(self, nlp: Language, report: Callable[[str], object]) -> Sequence[Doc]:
         if self.path is None:

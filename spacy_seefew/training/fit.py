@@ -10,11 +10,13 @@ from spacy.tokens import Doc
 from spacy.util import get_sourced_components
 from thinc.api import Config, fix_random_seed
 
+from ..augment.augmenter import augmenter_config
 from ..component import SeeFew
 from ..configs import load_config
 from ..data import read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
 from ..errors import SeeFewError
+from ..pipelines import find_component, forget_scores
 from .loop import Loop
 
 Source = str | Path | Iterable[Any]
@@ -28,6 +30,7 @@ def fit(
     name: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
+    augment: str | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
     labels: Labels | None = None,
@@ -42,6 +45,7 @@ def fit(
     name: The component to train, if the pipeline has several.
     steps: Updates to make. By default, the number of mentions decides.
     seed: Seeds every random choice. By default, the config's.
+    augment: Also train on rewritten examples: "ept", "melm" or "swap".
     labels: Descriptions by label, names for integer tags, or a file of either.
     format, encoding, keep_empty: As for the `seefew` command.
     RETURNS: The same pipeline.
@@ -69,21 +73,23 @@ def fit(
         config["training"]["max_steps"] = steps
     if seed is not None:
         config["training"]["seed"] = seed
+    if augment is not None:
+        config["corpora"]["train"]["augmenter"] = augmenter_config(augment)
     docs = read(examples)
     loop = Loop(nlp, config, docs, None if dev is None else read(dev))
     fix_random_seed(loop.settings["seed"])
 
     if component.is_initialized:
-        _require_old_labels(component, docs)
+        require_old_labels(component, docs)
     component.learn_labels(loop.examples)
     transformer = _claim_transformer(nlp, component)
+    component.join(nlp)
     trained = [*filter(None, [transformer]), component.name]
     if not component.is_initialized:
         for pipe in trained:
             initializable: Any = nlp.get_pipe(pipe)
             initializable.initialize(lambda: loop.examples, nlp=nlp)
-    for key in ("ents_f", "ents_p", "ents_r", "ents_per_type"):
-        nlp.meta.get("performance", {}).pop(key, None)
+    forget_scores(nlp)
     with nlp.select_pipes(enable=trained):
         loop.run(trained)
     return nlp
@@ -107,18 +113,6 @@ def train_all(nlp: Language, docs: Sequence[Doc], dev: Sequence[Doc] | None) -> 
         loop.settings["before_to_disk"](nlp)
 
 
-def find_component(nlp: Language, name: str | None = None) -> SeeFew:
-    found = {n: pipe for n, pipe in nlp.pipeline if isinstance(pipe, SeeFew) and name in (n, None)}
-    if len(found) > 1:
-        raise SeeFewError(f"There are several see_few components. Pass one as name=: {[*found]}")
-    if not found:
-        raise SeeFewError(
-            f"The pipeline has no {name or 'see_few'} component. Add it with "
-            'nlp.add_pipe("see_few").'
-        )
-    return next(iter(found.values()))
-
-
 def _default_recipe() -> Config:
     config = load_config()
     return Config(
@@ -127,7 +121,7 @@ def _default_recipe() -> Config:
     )
 
 
-def _require_old_labels(component: SeeFew, docs: Sequence[Doc]) -> None:
+def require_old_labels(component: SeeFew, docs: Sequence[Doc]) -> None:
     present = {entity.label_ for doc in docs for entity in doc.ents}
     if absent := [label for label in component.labels if label not in present]:
         raise SeeFewError(

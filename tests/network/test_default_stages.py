@@ -53,7 +53,7 @@ def test_decoding_drops_a_span_only_for_a_reason(rows, taken):
     spans = ints([(start, start + length) for start, length, _ in rows]).reshape(-1, 2)
     belief = np.array([row[2] for row in rows], np.float32)
     taken = np.array(taken) & (np.arange(20) % 5 == 0)
-    kept = decode(Candidates(spans, belief[:, None], belief, belief, 1), 0.5, taken)
+    kept = decode(Candidates(spans, belief[:, None], belief, belief, belief, 1), 0.5, taken)
     assert all(spans[i, 1] <= spans[j, 0] for i, j in pairwise(kept))
     for i, (start, end) in enumerate(spans):
         rivals = [j for j in kept if j != i and spans[j, 0] < end and start < spans[j, 1]]
@@ -72,7 +72,7 @@ def test_the_proposers_probability_multiplies_the_odds_of_an_entity(nlp):
     entailer = nlp.get_pipe("see_few").network.entailer
     entailer.cascade = None
     batch = make_batch(3, vectors=torch.eye(3, 32))
-    proposals = (Proposal(ints([[0, 2]]), np.log(np.float32([p]))) for p in (1, 0.25))
+    proposals = (Proposal(ints([[0, 2]]), np.log(np.float32([p])), None) for p in (1, 0.25))
     sure, unsure = (entailer(encoder_of(nlp), batch, proposal).rank for proposal in proposals)
     assert (unsure - sure).exp().item() == pytest.approx(0.25, abs=1e-4)
 

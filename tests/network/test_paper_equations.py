@@ -128,7 +128,7 @@ def test_only_seeds_that_reach_alpha_expand(alpha, wanted):
 
 def test_each_candidate_and_class_is_a_pair_that_is_read_at_cls():
     encoder = FakeEncoder()
-    verdicts = entailer()(encoder, make_batch(1, 2), Proposal(ints([[2, 3]]), None))
+    verdicts = entailer()(encoder, make_batch(1, 2), Proposal(ints([[2, 3]]), None, None))
     assert encoder.read == [
         ([0, 11, 12, 2, 12, 70], 4, [0]),
         ([0, 11, 12, 2, 12, 71], 4, [0]),

@@ -1,0 +1,78 @@
+"""Generating new labelled examples from a few."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..data import read_examples, read_labels, read_tag_names
+from ..data.labels import Labels
+from ..examples import strip_annotation
+from ..network.checkpoints import load_tokenizer
+from .rewrites import Rewrites
+from .settings import Settings
+
+Source = str | Path | Iterable[Any]
+
+
+class Novelty(NamedTuple):
+    """Counts of generated mentions.
+
+    new: Those that are not in the gold data.
+    recombined: New ones of which every piece occurs in some gold mention (Yu et al., section 3.1).
+    """
+
+    mentions: int
+    new: int
+    recombined: int
+
+
+def augment_examples(
+    nlp: Language,
+    examples: Source,
+    *,
+    labels: Labels | None = None,
+    source: Source | None = None,
+    checker: Language | None = None,
+    **settings: Any,
+) -> list[Doc]:
+    """Rewrite the entities of labelled examples, and leave their context as it is.
+
+    nlp: Gives the language and the tokenizer.
+    labels: Descriptions by label, or a file of them.
+    source: Examples from another domain, which the language model learns first.
+    checker: A trained pipeline. A rewrite is kept only if it finds all of the entities there.
+    settings: `method`, `rounds`, `seed` and the other fields of `Settings`.
+    RETURNS: The generated examples only, up to one for each example and round.
+    """
+    parsed, names = Settings.parse(settings), read_tag_names(labels) if labels else None
+    docs = read_examples(examples, nlp, labels=names).docs
+    first = [] if source is None else read_examples(source, nlp, labels=names).docs
+    rewrites = Rewrites.generate(nlp, docs, parsed, read_labels(labels) if labels else {}, first)
+    generated = [new for doc in docs for new in rewrites.apply(doc)]
+    if checker is None:
+        return generated
+    checked = zip(generated, checker.pipe(map(strip_annotation, generated)), strict=True)
+    return [doc for doc, found in checked if _marks(doc) <= _marks(found)]
+
+
+def measure_novelty(gold: Sequence[Doc], generated: Sequence[Doc], encoder: str) -> Novelty:
+    """encoder: The model whose pieces count."""
+    old = {entity.text: entity for doc in gold for entity in doc.ents}
+    mentions = [entity for doc in generated for entity in doc.ents]
+    new = [entity for entity in mentions if entity.text not in old]
+    if not new:
+        return Novelty(len(mentions), 0, 0)
+    tokenizer = load_tokenizer(encoder)
+
+    def pieces(entity: Span) -> set[int]:
+        return {piece for token in entity for piece in tokenizer.word(token.text)}
+
+    known = set().union(*map(pieces, old.values()))
+    return Novelty(len(mentions), len(new), sum(pieces(entity) <= known for entity in new))
+
+
+def _marks(doc: Doc) -> set[tuple[int, int, str]]:
+    return {(entity.start, entity.end, entity.label_) for entity in doc.ents}
