@@ -12,39 +12,67 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import srsly
+from spacy.language import Language
 
 from spacy_seefew.loading import load_pipeline, use_gpu
 from spacy_seefew.outputs import atomic_file
-from spacy_seefew.report import evaluate
+from spacy_seefew.report.scores import evaluate, run_on, score
 
+from .calibration import measure_calibration
 from .datasets import DATASETS, DOWNLOADED, SHOTS, SPLITS, Split, require_data
 from .models import MAIN, MODELS
 from .provenance import provenance
 
 
+def train(split: Split, model: str, folder: Path, gpu_id: int) -> tuple[Path, dict[str, Any]]:
+    """Train a model into `folder`, after its parent unless that is there already.
+
+    RETURNS: The pipeline, and figures about its training.
+    """
+    _, trainer, _, parent = MODELS[model]
+    given = {}
+    if parent:
+        given["parent"] = folder / f"{split.name}-{parent}"
+        if not given["parent"].exists():
+            train(split, parent, folder, gpu_id)
+    output = folder / f"{split.name}-{model}"
+    with TemporaryDirectory(dir=folder) as staging:
+        started, used = time.perf_counter(), time.process_time()
+        figures = trainer(split, Path(staging) / "pipeline", gpu_id, **given) or {}
+        figures["train_seconds"] = round(time.perf_counter() - started, 1)
+        figures["train_cpu_seconds"] = round(time.process_time() - used, 1)
+        shutil.rmtree(output, ignore_errors=True)
+        (Path(staging) / "pipeline").rename(output)
+    gc.collect()
+    return output, figures
+
+
 def measure(split: Split, model: str, keep: Path | None, gpu_id: int) -> dict[str, Any]:
-    """Train, save, load and score one model. `keep` is where to leave the pipeline."""
-    with TemporaryDirectory() as folder:
-        output, started = Path(folder) / "pipeline", time.perf_counter()
-        MODELS[model].train(split, output, gpu_id)
-        seconds = time.perf_counter() - started
-        gc.collect()
-        nlp = load_pipeline(output, gpu_id)
-        if keep:
-            shutil.rmtree(keep, ignore_errors=True)
-            shutil.copytree(output, keep)
+    """Train, save, load and score one model. `keep` is a folder to leave the pipelines in."""
+    with TemporaryDirectory() as scratch:
+        folder = keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        output, figures = train(split, model, folder, gpu_id)
         return {
             "dataset": split.dataset,
             "shots": split.shots,
             "split": split.number,
             "model": model,
-            "scores": evaluate(nlp, split.docs("test", nlp)),
-            # Shows whether a baseline had steps enough to learn its own examples.
-            "train_f1": evaluate(nlp, split.docs("train", nlp))["micro_f1"],
-            "train_seconds": round(seconds, 1),
+            **assess(load_pipeline(output, gpu_id), split),
+            **figures,
             "command": f"python -m benchmarks.grid --data DATA --datasets {split.dataset} "
             f"--shots {split.shots} --splits {split.number} --models {model} --gpu-id {gpu_id}",
         }
+
+
+def assess(nlp: Language, split: Split) -> dict[str, Any]:
+    outcomes = list(run_on(nlp, split.docs("test", nlp)))
+    return {
+        "scores": score(outcomes),
+        "calibration": measure_calibration(outcomes),
+        # Shows whether a baseline had steps enough to learn its own examples.
+        "train_f1": evaluate(nlp, split.docs("train", nlp))["micro_f1"],
+    }
 
 
 def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -56,7 +84,7 @@ def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--splits", nargs="+", type=int, choices=SPLITS, default=SPLITS)
     add("--models", nargs="+", choices=MODELS, default=list(MAIN))
     add("--results", type=Path, default=Path("metrics/benchmark"), help="folder of result files")
-    add("--keep", type=Path, help="folder to keep the trained pipelines in")
+    add("--keep", type=Path, help="folder to keep the pipelines in, for students and exports too")
     add("--gpu-id", type=int, default=-1, help="CUDA device, or -1 for the CPU")
     return parser.parse_args(argv)
 
@@ -77,7 +105,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             continue
         print(f"{name}: training", flush=True)
         try:
-            result = measure(split, model, args.keep and args.keep / name, args.gpu_id)
+            result = measure(split, model, args.keep, args.gpu_id)
         except Exception:
             # One broken model should not cost the rest of a night's runs.
             traceback.print_exc()

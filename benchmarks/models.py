@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .datasets import DATASETS, DESCRIPTIONS, Split
+from . import follow_ups
+from .datasets import DATASETS, DESCRIPTIONS
 from .stock import train_stock
 from .tagger import train_tagger
 from .ways_in import fit, seefew_train, spacy_train, update_loop
 
 # Given a split, a folder that does not exist yet and a GPU's number, it saves a pipeline there.
-Trainer = Callable[[Split, Path, int], None]
+# A model with a parent is given that pipeline's folder too. It may return figures for the record.
+Trainer = Callable[..., dict[str, Any] | None]
 
 
 class Model(NamedTuple):
     title: str
     train: Trainer
     datasets: tuple[str, ...] = tuple(DATASETS)
+    parent: str | None = None
 
 
 def paper(*settings: str) -> Trainer:
@@ -51,5 +53,15 @@ VARIANTS = {
     "spacy-train": Model("`spacy train`", spacy_train),
     "fit": Model("`add_pipe` and `fit`", fit),
     "update-loop": Model("`add_pipe` and an `nlp.update` loop", update_loop),
+    "no-cascade": Model("No cascade", follow_ups.drop_cascade, parent="default"),
+    "int8": Model("int8", follow_ups.to_int8, parent="default"),
+    "ept": Model("With EPT", partial(seefew_train, augment="ept")),
+    "suggested": Model("With 20 suggested sentences", follow_ups.add_suggested, parent="default"),
+    "random": Model("With 20 random sentences", follow_ups.add_random),
+    "added-label": Model("One label added later", follow_ups.add_label_later),
 }
+for layers in (12, 6, 3):
+    name, title = f"student-{layers}", f"{layers}-layer student"
+    VARIANTS[name] = Model(title, partial(follow_ups.to_student, layers=layers), parent="default")
+    VARIANTS[f"{name}-int8"] = Model(f"{title}, int8", follow_ups.to_int8, parent=name)
 MODELS = MAIN | ABLATIONS | VARIANTS

@@ -28,8 +28,13 @@ def seefew_train(
     config: str = "default",
     labels: Path | Literal["usual"] | None = "usual",
     settings: Sequence[str] = (),
+    augment: str | None = None,
+    examples: Path | None = None,
 ) -> None:
-    """Run `seefew train` in this process, which saves importing torch for every run."""
+    """Run `seefew train` in this process, which saves importing torch for every run.
+
+    examples: A file to train on in place of the split's.
+    """
     recipe = split.recipe(config)
     options = {
         "--output": output,
@@ -38,11 +43,12 @@ def seefew_train(
         "--gpu-id": gpu_id,
         "--labels": recipe.labels if labels == "usual" else labels,
         "--dev": recipe.dev,
+        "--augment": augment,
     }
     args = [f"{name}={value}" for name, value in options.items() if value is not None]
     args += [f"--set={key}={value}" for key, value in recipe.overrides.items()]
     args += [f"--set={setting}" for setting in settings]
-    if status := app(["train", str(split.path("train")), *args], standalone_mode=False):
+    if status := app(["train", str(examples or split.path("train")), *args], standalone_mode=False):
         # Typer turns Ctrl-C into a status, and that must stop the grid too.
         raise SystemExit(status)
 

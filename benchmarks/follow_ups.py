@@ -1,0 +1,74 @@
+"""What users do after a first model: distill it, export it, label more, add a label."""
+
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import spacy
+from spacy.tokens import Doc
+
+import spacy_seefew
+from spacy_seefew.data import write_examples
+from spacy_seefew.training.student import SENTENCES
+from spacy_seefew.training.suggestions import POOL
+
+from .corpora import pool, squeeze
+from .datasets import Split
+from .ways_in import bare_pipeline, seefew_train
+
+ADDED = 20
+
+
+def drop_cascade(split: Split, output: Path, gpu_id: int, *, parent: Path) -> None:
+    spacy.load(parent, config={"components.see_few.model.entailer.cascade": None}).to_disk(output)
+
+
+def to_int8(split: Split, output: Path, gpu_id: int, *, parent: Path) -> dict[str, Any]:
+    result = spacy_seefew.export(spacy.load(parent), [doc.text for doc in split.docs("dev")])
+    result.nlp.to_disk(output)
+    return {"cosine": result.similarity}
+
+
+def to_student(
+    split: Split, output: Path, gpu_id: int, *, parent: Path, layers: int
+) -> dict[str, Any]:
+    texts = [doc.text for doc in pool(split)[:SENTENCES]]
+    result = spacy_seefew.distill(spacy.load(parent), texts, split.path("train"), layers=layers)
+    result.nlp.to_disk(output)
+    return {"against_teacher": asdict(result.comparison), "shortfall": result.shortfall}
+
+
+def add_suggested(split: Split, output: Path, gpu_id: int, *, parent: Path) -> None:
+    """The corpus's own labels stand in for a user's corrections."""
+    docs = pool(split)[:POOL]
+    # Sentences that `suggest` cuts in parts have no gold doc of their own, and are passed over.
+    gold = {squeeze(doc): doc for doc in docs}
+    ranked = spacy_seefew.suggest(spacy.load(parent), [doc.text for doc in docs], 2 * ADDED)
+    chosen = [gold[squeeze(doc)] for doc in ranked if squeeze(doc) in gold]
+    train_with(split, chosen[:ADDED], output, gpu_id)
+
+
+def add_random(split: Split, output: Path, gpu_id: int) -> None:
+    train_with(split, pool(split)[split.number * ADDED :][:ADDED], output, gpu_id)
+
+
+def train_with(split: Split, more: list[Doc], output: Path, gpu_id: int) -> None:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "examples.spacy"
+        write_examples([*split.docs("train"), *more], path)
+        seefew_train(split, output, gpu_id, examples=path)
+
+
+def add_label_later(split: Split, output: Path, gpu_id: int) -> dict[str, Any]:
+    """Train with one label unmarked, add it, and train on with everything marked."""
+    nlp = bare_pipeline(split)
+    component = nlp.get_pipe("see_few")
+    label, description = component.cfg["descriptions"].popitem()
+    docs = split.docs("train", nlp)
+    for doc in docs:
+        doc.set_ents([entity for entity in doc.ents if entity.label_ != label])
+    spacy_seefew.fit(nlp, docs)
+    component.add_label(label, description)
+    spacy_seefew.fit(nlp, split.path("train")).to_disk(output)
+    return {"added_label": label}
