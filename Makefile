@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/seefew predict training/demo assets/demo/texts.txt --output-format txt
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -24,6 +24,20 @@ vars:
     models: "default paper tagger stock-transformer stock-cnn"
   # How many test sentences `speed` times.
   limit: 1000
+  # Unlabelled text for `distill`, and how many layers its student has.
+  raw: "assets/corpora/raw.txt"
+  layers: 12
+  # How `augment` rewrites: ept, melm or swap.
+  method: "ept"
+  # What the `ept` workflow runs, on the full corpora that docs/benchmarks.md lists.
+  ept:
+    corpora: "assets/corpora"
+    tasks: "conll within across mixed"
+    arms: "gold swap melm ept"
+    measures: "paper equal"
+    seeds: "0 1 2"
+  # The version of the wheel that `package` makes.
+  version: "0.1.0"
   name: "${vars.dataset}-${vars.shots}-${vars.split}-${vars.config}"
 
 directories: ["corpus", "training", "metrics"]
@@ -40,6 +54,9 @@ workflows:
   all: ["fetch", "convert", "train", "evaluate"]
   benchmark: ["fetch", "grid", "report"]
   speed: ["fetch", "convert", "train", "time"]
+  package: ["fetch", "convert", "train", "evaluate", "wheel"]
+  student: ["fetch", "convert", "train", "distill", "export"]
+  ept: ["ept-grid"]
 
 commands:
   - name: "fetch"
@@ -78,6 +95,52 @@ commands:
       - "corpus/${vars.name}/test.spacy"
     outputs:
       - "metrics/${vars.name}.json"
+
+  - name: "wheel"
+    help: "Make a wheel of the trained pipeline, with its labels and test scores in the metadata."
+    script:
+      - "python -m benchmarks.package training/${vars.name} metrics/${vars.name}.json packages/${vars.name} --version ${vars.version}"
+    deps:
+      - "training/${vars.name}"
+      - "metrics/${vars.name}.json"
+    outputs:
+      - "packages/${vars.name}"
+
+  - name: "distill"
+    help: "Train a student on what the trained pipeline finds in vars.raw."
+    script:
+      - "python -m spacy_seefew distill training/${vars.name}/model-best '${vars.raw}' --train corpus/${vars.name}/train.spacy --layers ${vars.layers} --output training/${vars.name}-student --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.name}"
+      - "${vars.raw}"
+    outputs:
+      - "training/${vars.name}-student"
+
+  - name: "export"
+    help: "Write an int8 copy of the student, for ONNX Runtime."
+    script:
+      - "python -m spacy_seefew export training/${vars.name}-student --texts '${vars.raw}' --output training/${vars.name}-student-int8"
+    deps:
+      - "training/${vars.name}-student"
+    outputs:
+      - "training/${vars.name}-student-int8"
+
+  - name: "augment"
+    help: "Write new examples for the split, by vars.method."
+    script:
+      - "python -m spacy_seefew augment corpus/${vars.name}/train.spacy corpus/${vars.name}-${vars.method}.spacy --method ${vars.method} --labels assets/descriptions/${vars.dataset}.json --gpu-id ${vars.gpu_id}"
+    deps:
+      - "corpus/${vars.name}"
+    outputs:
+      - "corpus/${vars.name}-${vars.method}.spacy"
+
+  - name: "ept-grid"
+    help: "Run the augmentation experiments of vars.ept, and print their table. It resumes."
+    script:
+      - "python -m benchmarks.ept.run --corpora '${vars.ept.corpora}' --tasks ${vars.ept.tasks} --arms ${vars.ept.arms} --measures ${vars.ept.measures} --seeds ${vars.ept.seeds} --gpu-id ${vars.gpu_id}"
+    outputs:
+      - "metrics/ept"
+    no_skip: true
 
   - name: "grid"
     help: "Train and score every cell of vars.grid. It resumes where it was interrupted."

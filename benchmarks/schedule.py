@@ -23,10 +23,10 @@ def default_steps(docs: Sequence[Doc]) -> int:
     return round(22 * math.sqrt(sum(len(doc.ents) for doc in docs)))
 
 
-def batches(items: Sequence[T], steps: int) -> Iterator[list[T]]:
+def batches(items: Sequence[T], steps: int, size: int = BATCH_SIZE) -> Iterator[list[T]]:
     """Full batches from one shuffled epoch after another."""
     stream = (item for _ in count() for item in random.sample(items, len(items)))
-    return (list(islice(stream, BATCH_SIZE)) for _ in range(steps))
+    return (list(islice(stream, size)) for _ in range(steps))
 
 
 def as_examples(docs: Sequence[Doc]) -> list[Example]:

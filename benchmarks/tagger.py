@@ -3,9 +3,11 @@
 It has the default model's steps, rates and precision, but no descriptions or mention swapping.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from itertools import accumulate, chain
 from pathlib import Path
+from typing import NamedTuple
 
 import spacy
 import torch
@@ -19,26 +21,34 @@ from tqdm import tqdm
 from transformers import (
     AutoModelForTokenClassification,
     AutoTokenizer,
-    get_linear_schedule_with_warmup,
+    get_scheduler,
 )
 
+from spacy_seefew.network.checkpoints import choose_dtype
+
 from .datasets import Split
-from .schedule import ENCODERS, WARMUP, batches, default_steps
+from .schedule import BATCH_SIZE, ENCODERS, WARMUP, batches, default_steps
+
+MAX_PIECES = 510
 
 
 def bio_tag(token: Token) -> str:
     return f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type_ else "O"
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
-    return torch.cpu._is_avx512_bf16_supported()
+class Schedule(NamedTuple):
+    """By default, the rates of the default model, with its warm-up and decay."""
+
+    steps: int
+    batch_size: int = BATCH_SIZE
+    rate: float = 5e-5
+    head_rate: float = 1e-3
+    decay: bool = True
 
 
 @Language.factory("token_tagger")
 class TokenTagger:
-    """Tags each word by its first piece. A Doc must fit the encoder in one row."""
+    """Tags each word by its first piece. Words past the encoder's limit read its last place."""
 
     def __init__(self, nlp: Language, name: str) -> None:
         self.device = get_torch_default_device()
@@ -54,30 +64,53 @@ class TokenTagger:
         for row, doc in enumerate(docs):
             words = tokenizer([f" {t.text}" for t in doc], add_special_tokens=False).input_ids
             words = [pieces or [tokenizer.unk_token_id] for pieces in words]
-            rows.append([tokenizer.cls_token_id, *chain(*words), tokenizer.sep_token_id])
-            firsts += [(row, at) for at in accumulate(map(len, words[:-1]), initial=1)]
+            pieces = [*chain(*words)][:MAX_PIECES]
+            rows.append([tokenizer.cls_token_id, *pieces, tokenizer.sep_token_id])
+            starts = accumulate(map(len, words[:-1]), initial=1)
+            firsts += [(row, min(at, MAX_PIECES + 1)) for at in starts]
         inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device)):
+        halved = choose_dtype("auto", self.device) == torch.bfloat16
+        with torch.autocast(self.device.type, torch.bfloat16, halved):
             return self.network(**inputs).logits[torch.tensor(firsts).unbind(1)].float()
 
-    def fit(self, encoder: str, docs: Sequence[Doc]) -> None:
+    def fit(
+        self,
+        encoder: str,
+        docs: Sequence[Doc],
+        schedule: Schedule,
+        choice: tuple[int, Callable[[], float]] | None = None,
+    ) -> None:
+        """choice: Every so many steps, call this for a score, and end on the best weights."""
         labels = sorted({ent.label_ for doc in docs for ent in doc.ents})
         tags = ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
         self.load(encoder, id2label=dict(enumerate(tags)))
-        body, head, steps = self.network.base_model, self.network.classifier, default_steps(docs)
+        steps, size, rate, head_rate, decay = schedule
+        body, head = self.network.base_model, self.network.classifier
         body.embeddings.requires_grad_(False)
-        groups = [{"params": body.encoder.parameters()}, {"params": head.parameters(), "lr": 1e-3}]
-        optimizer = torch.optim.AdamW(groups, lr=5e-5, fused=True)
-        schedule = get_linear_schedule_with_warmup(optimizer, round(WARMUP * steps), steps)
-        self.network.train()
-        for batch in tqdm(batches(docs, steps), total=steps, disable=None):
+        groups = [
+            {"params": body.encoder.parameters()},
+            {"params": head.parameters(), "lr": head_rate},
+        ]
+        optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
+        rates = get_scheduler(
+            "linear" if decay else "constant", optimizer, round(WARMUP * steps), steps
+        )
+        best_score, best = -1.0, None
+        for step, batch in enumerate(
+            tqdm(batches(docs, steps, size), total=steps, disable=None), 1
+        ):
+            self.network.train()
             gold = [tags.index(bio_tag(token)) for doc in batch for token in doc]
             cross_entropy(self.logits(batch), torch.tensor(gold, device=self.device)).backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
             optimizer.step()
-            schedule.step()
+            rates.step()
             optimizer.zero_grad()
-        self.network.eval()
+            self.network.eval()
+            if choice and step % choice[0] == 0 and (score := choice[1]()) > best_score:
+                best_score, best = score, deepcopy(self.network.state_dict())
+        if best is not None:
+            self.network.load_state_dict(best)
 
     def pipe(self, stream: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
@@ -104,5 +137,6 @@ class TokenTagger:
 def train_tagger(split: Split, output: Path, gpu_id: int) -> None:
     fix_random_seed(0)
     nlp = spacy.blank(split.lang)
-    nlp.add_pipe("token_tagger").fit(ENCODERS[split.lang], split.docs("train"))
+    docs = split.docs("train")
+    nlp.add_pipe("token_tagger").fit(ENCODERS[split.lang], docs, Schedule(default_steps(docs)))
     nlp.to_disk(output)

@@ -1,10 +1,12 @@
 """Prediction on Ray Data, which schedules the work and redoes that of a lost worker."""
 
+import logging
 import os
 import pickle
 import secrets
+import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import cache, partial
 from typing import Any
 from unittest.mock import patch
@@ -76,6 +78,8 @@ def _connect(address: str) -> Iterator[Any]:
     if address == "local":
         settings |= _PRIVATE | {"RAY_AUTH_TOKEN": secrets.token_hex()}
     with ExitStack() as stack:
+        # Ray prints its news, and the results may be going to standard output.
+        stack.enter_context(redirect_stdout(sys.stderr))
         # Ray reads these when it is imported.
         stack.enter_context(patch.dict(os.environ, settings))
         require("ray.data", "ray")
@@ -91,6 +95,7 @@ def _connect(address: str) -> Iterator[Any]:
                 f"Cannot reach Ray at '{address}': {error}\nGive the address that `ray start` "
                 "printed, or local to run on this machine."
             ) from None
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
         yield ray
 
 

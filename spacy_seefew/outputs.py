@@ -36,8 +36,8 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
 def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     """A file that appears only when it is complete, or standard output for None."""
     if path is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        yield (stream := sys.stdout.buffer)
+        stream.flush()
         return
     with atomic_file(path) as staged, staged.open("wb") as file:
         yield file

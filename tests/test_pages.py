@@ -54,7 +54,7 @@ def hostile(nlp, tmp_path):
 
 
 def test_explain_shows_entities_seeds_and_candidates(nlp):
-    result = explain(nlp, " Jonas likes\n\nassam")
+    result = explain(nlp, " Jonas likes  assam with milk.")
     page = Page(result.html)
     assert page.tags["mark"] == len(result.doc.ents) == 2
     assert f"{result.doc.ents[0]._.score:.2f}" in page.texts
@@ -66,7 +66,7 @@ def test_explain_shows_entities_seeds_and_candidates(nlp):
 
 
 def test_the_papers_model_is_explained_too(bert):
-    nlp = build(bert, "paper", vars__alpha=0.0)
+    nlp = build(bert, "paper", vars__alpha=0.0, vars__expanding=False)
     start(nlp)
     assert Page(explain(nlp, tiny.TEXTS[2]).html).tags["tr"] > 1
 

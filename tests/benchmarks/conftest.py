@@ -4,6 +4,7 @@ import pytest
 import srsly
 
 from benchmarks.datasets import DATASETS, Split
+from benchmarks.ept.tasks import CONLL, DOMAINS
 
 
 def sentence(text: str, *entities: tuple[int, int, str]) -> dict:
@@ -13,7 +14,10 @@ def sentence(text: str, *entities: tuple[int, int, str]) -> dict:
 
 @pytest.fixture
 def corpora(tmp_path: Path) -> Path:
-    """Two made-up 5-shot splits of every data set, laid out like the authors' folder."""
+    """Two made-up 5-shot splits of every data set, laid out like the authors' folder.
+
+    Made-up full corpora lie beside it.
+    """
     data = tmp_path / "datasets"
     train = [
         sentence("Ada Okoro flew to Lagos", (0, 2, "PER"), (4, 5, "LOC")),
@@ -24,4 +28,16 @@ def corpora(tmp_path: Path) -> Path:
         split.path("train").parent.mkdir(parents=True, exist_ok=True)
         for part, sentences in (("train", train), ("dev", train[:1]), ("test", test)):
             srsly.write_json(split.path(part), sentences)
+        srsly.write_json(split.path("types"), {"PER": "person", "LOC": "place"})
+    names = [
+        (person, city) for person in ("Ada", "Ben", "Cleo", "Zoë") for city in ("Oslo", "Quito")
+    ]
+    columns = "".join(f"{person} B-PER\nsaw O\n{city} B-LOC\n\n" for person, city in names)
+    files = [f"{stem}.{part}" for stem, _ in CONLL.values() for part in ("train", "testa", "testb")]
+    files += [
+        f"crossner/{name}/{part}.txt" for name in DOMAINS for part in ("train", "dev", "test")
+    ]
+    for path in (tmp_path / name for name in files):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(columns, encoding="latin-1" if "esp." in path.name else "utf-8")
     return data

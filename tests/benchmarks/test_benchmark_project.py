@@ -34,6 +34,8 @@ def test_each_step_has_its_inputs_by_the_time_it_runs(project: Path) -> None:
             assert command["help"]
             assert all(find_spec(shlex.split(line)[2]) for line in command["script"])
             for path in command.get("deps", []):
+                if path == config["vars"]["raw"]:
+                    continue  # The user brings it.
                 tracked = not path.startswith(("corpus", "training", "metrics", "assets/corpora"))
                 assert (ROOT / path).exists() if tracked else path.startswith(tuple(made))
             made += command["outputs"]

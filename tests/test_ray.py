@@ -1,0 +1,69 @@
+import ipaddress
+import json
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pyarrow
+import pyarrow.parquet
+import pytest
+import srsly
+
+from spacy_seefew import SeeFewError
+
+from . import tiny
+from .commands import SEEFEW, run
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    folder = tmp_path / "corpus"
+    folder.mkdir()
+    rows = [{"id": n, "text": tiny.RAW[n % len(tiny.RAW)]} for n in range(5000)]
+    srsly.write_jsonl(folder / "a.jsonl", rows[:2000])
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows[2000:]), folder / "b.parquet")
+    return folder
+
+
+def survey(process):
+    """RETURNS: The command line of each process under this one, and the addresses listened on."""
+    commands, addresses = {}, set()
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            commands[child] = " ".join(child.cmdline())
+            addresses |= {c.laddr.ip for c in child.net_connections() if c.status == "LISTEN"}
+    return commands, {ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip in addresses}
+
+
+def test_ray_equals_one_process_though_a_worker_is_killed(distilled, corpus, tmp_path):
+    distilled.nlp.to_disk(model := tmp_path / "model")
+    wanted = run("predict", model, corpus).stdout.splitlines()
+    assert [json.loads(line)["id"] for line in wanted] == list(range(5000))
+    command = [*SEEFEW, "predict", model, corpus, "--ray", "local", "--workers", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        first = process.stdout.readline()
+        commands, addresses = survey(process)
+        (worker,) = (child for child, line in commands.items() if "_Worker" in line)
+        assert worker.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
+        worker.kill()
+        lines = (first + process.stdout.read()).splitlines()
+    assert process.returncode == 0 and lines == wanted
+    assert addresses and all(address.is_loopback for address in addresses)
+    assert not any("dashboard.py" in line for line in commands.values())
+
+
+def test_a_bad_record_is_named_and_nothing_is_written(saved, tmp_path):
+    (tmp_path / "texts.jsonl").write_text('{"text": "Oslo"}\n{"text": \n')
+    command = [*SEEFEW, "predict", saved, tmp_path / "texts.jsonl", "-o", tmp_path / "out.jsonl"]
+    result = subprocess.run(
+        [*command, "--ray", "local", "--workers=1"], capture_output=True, text=True
+    )
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert "texts.jsonl:2: not valid JSON" in result.stderr
+    assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_a_damaged_parquet_file_is_named(saved, tmp_path):
+    (tmp_path / "texts.parquet").write_text("text\nOslo")
+    with pytest.raises(SeeFewError, match="damaged or not Parquet"):
+        run("predict", saved, tmp_path / "texts.parquet")
