@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +14,16 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import spacy
+import srsly
 import torch
 from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
+from spacy_seefew.data.texts import pipe_texts, read_texts
+from spacy_seefew.data.writers import write_docs
 from spacy_seefew.loading import use_gpu
+from spacy_seefew.network.checkpoints import choose_dtype
 
 from .datasets import DATASETS, DOWNLOADED, Split, require_data
 from .markdown import table
@@ -28,7 +33,7 @@ from .schedule import ENCODERS, as_examples
 from .stock import build_stock
 
 BASELINES = ("stock-transformer", "stock-cnn", "encoder")
-INPUTS = ("sentences", "documents", "latency")
+INPUTS = ("sentences", "documents", "command", "latency")
 FLOAT32 = {"components.transformer.model.precision": "float32"}
 STOCK = "spaCy `ner`, transformer, float32"
 LATENCY_SAMPLE = 30
@@ -91,18 +96,31 @@ def pipe_all(nlp: Any, texts: Sequence[str]) -> None:
         pass
 
 
+def time_command(nlp: Any, texts: Sequence[str]) -> float:
+    """What `seefew predict` does once it has loaded the pipeline, from JSONL to JSONL."""
+    with TemporaryDirectory() as folder:
+        source, output = Path(folder) / "texts.jsonl", Path(folder) / "entities.jsonl"
+        srsly.write_jsonl(source, ({"id": i, "text": text} for i, text in enumerate(texts)))
+        items = ((doc, item.fields) for doc, item in pipe_texts(nlp, read_texts(source)))
+        return timed(write_docs, items, output, "jsonl")[1]
+
+
 def measure(load: Callable[[], Any], text: Text, inputs: Sequence[str]) -> dict[str, float]:
     """RETURNS: Words per second, the median latency in milliseconds and the seconds to load."""
     figures = {}
     for name in inputs:
+        # The bare encoder has nothing to cut a document into windows with, and finds no entities.
+        if getattr(load, "func", None) is BareEncoder and name in ("documents", "command"):
+            continue
         # Loaded afresh each time, so that no cache has seen the timed text.
         nlp, figures["load"] = timed(load)
         pipe_all(nlp, text.warm_up)
         if name == "latency":
             sentences = spread(text.sentences, LATENCY_SAMPLE)
             figures[name] = 1000 * median(timed(nlp, sentence)[1] for sentence in sentences)
-        # The bare encoder has nothing to cut a document into windows with.
-        elif name == "sentences" or not isinstance(nlp, BareEncoder):
+        elif name == "command":
+            figures[name] = text.words / time_command(nlp, text.sentences)
+        else:
             figures[name] = text.words / timed(pipe_all, nlp, getattr(text, name))[1]
         del nlp
         gc.collect()
@@ -122,9 +140,9 @@ def loaders(args: argparse.Namespace, split: Split, folder: Path) -> Iterator[tu
         yield f"{path.name}, {title}", partial(spacy.load, trained_pipeline(path), config=config)
     if "encoder" in args.baselines:
         for precision in args.precisions:
-            dtype = "bfloat16" if precision == "saved" else "float32"
-            load = partial(BareEncoder, ENCODERS[split.lang], getattr(torch, dtype))
-            yield f"Bare encoder, {dtype}", load
+            dtype = choose_dtype(precision.replace("saved", "auto"), get_torch_default_device())
+            title = f"Bare encoder, {str(dtype).removeprefix('torch.')}"
+            yield title, partial(BareEncoder, ENCODERS[split.lang], dtype)
 
 
 def speed_table(figures: dict[str, dict[str, float]]) -> str:
@@ -135,9 +153,10 @@ def speed_table(figures: dict[str, dict[str, float]]) -> str:
         for name in ("sentences", "documents"):
             row.append(f"{own[name]:,.0f}" if name in own else "-")
             row.append(f"{own[name] / stock[name]:.2f}" if name in own and name in stock else "-")
+        row.append(f"{own['command']:,.0f}" if "command" in own else "-")
         rows.append(row + [f"{own[key]:.1f}" if key in own else "-" for key in ("latency", "load")])
     header = ["Pipeline", "Sentences, words/s", "× stock", "Documents, words/s", "× stock"]
-    return table([*header, "One sentence, ms", "Load, s"], rows)
+    return table([*header, "`seefew predict`, words/s", "One sentence, ms", "Load, s"], rows)
 
 
 def parse_args() -> argparse.Namespace:
@@ -173,9 +192,12 @@ def main() -> None:
             print(f"Timing {title}", file=sys.stderr)
             figures[title] = measure(load, text, args.inputs)
     setting = ", ".join(f"{key}: {value}" for key, value in provenance(args.gpu_id).items())
+    command = [sys.executable, "-m", "spacy_seefew", "--help"]
+    help_seconds = timed(subprocess.check_output, command)[1]
     report = (
         f"{speed_table(figures)}\n\n{len(text.sentences):,} {DATASETS[args.dataset].title} test "
-        f"sentences, {text.words:,} words, {args.join} sentences to a document ({setting}).\n"
+        f"sentences, {text.words:,} words, {args.join} sentences to a document ({setting}). "
+        f"`seefew --help` takes {help_seconds:.2f} s.\n"
     )
     print(report)
     if args.output:

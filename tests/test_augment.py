@@ -118,7 +118,8 @@ def test_fine_tuning_masks_entities_only_and_learns_them(encoder, method, monkey
 
 @pytest.fixture(scope="module", params=["encoder", "bert"])
 def rewriter(request):
-    return Rewriter(Settings(encoder=request.getfixturevalue(request.param)), {"A": "a", "B": "b"})
+    settings = Settings(encoder=request.getfixturevalue(request.param), epochs=0)
+    return Rewriter(settings, {"A": "a", "B": "b"})
 
 
 TEXT = st.lists(
@@ -136,7 +137,7 @@ def test_rewrites_are_valid_for_any_text(rewriter, parts):
     (doc,) = read_examples([format_inline(text, mentions)], ENGLISH).docs
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("spacy_seefew.augment.rewrites.Rewriter", lambda *_: rewriter)
-        rewrites = Rewrites.generate(ENGLISH, [doc], Settings(epochs=0), {})
+        rewrites = Rewrites.generate(ENGLISH, [doc], Settings(), {})
     generated = list(rewrites.apply(doc))
     assert 1 <= len(generated) <= 3
     for new in generated:
@@ -169,6 +170,12 @@ def test_generation_is_seeded_and_leaves_other_seeds_alone(encoder, method):
     assert (np.random.get_state()[1] == states[2]).all()
     assert 10 <= len(first) <= 15 and not set(first) & set(tiny.TEXTS)
     assert first == generate(1) != generate(2)
+
+
+@pytest.mark.parametrize("method", ["ept", "melm"])
+def test_rewriting_works_in_bfloat16(encoder, method, monkeypatch):
+    monkeypatch.setattr("spacy_seefew.network.checkpoints.has_fast_bfloat16", lambda: True)
+    assert augment_examples(ENGLISH, tiny.EXAMPLES, method=method, encoder=encoder, **BRIEF)
 
 
 def test_a_source_domain_is_learned_first_and_not_rewritten(encoder, monkeypatch):

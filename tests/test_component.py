@@ -75,6 +75,12 @@ def test_pipelines_of_every_released_format_load(version, config, tmp_path):
     assert found(spacy.load(tmp_path / config), tiny.TEXTS[2:3]) == tiny.ENTITIES[2:3]
 
 
+@pytest.mark.parametrize("kind", ["student", "int8"])
+def test_released_students_and_exports_load(kind, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "saved" / "format-1-derived.zip", tmp_path)
+    assert found(spacy.load(tmp_path / kind), tiny.TEXTS[2:3]) == tiny.ENTITIES[2:3]
+
+
 def test_a_newer_format_is_refused(nlp, tmp_path):
     nlp.to_disk(tmp_path)
     cfg = srsly.read_json(tmp_path / "see_few" / "cfg")
@@ -122,7 +128,7 @@ def test_predict_leaves_docs_alone(trained):
 
 def test_docs_hold_no_tensors_and_serialize(trained):
     docs = list(trained.pipe(["", " ", *tiny.TEXTS]))
-    assert not any(doc.user_data for doc in docs)
+    assert {key[1] for doc in docs for key in doc.user_data} == {"score"}
     packed = DocBin(docs=docs, store_user_data=True).to_bytes()
     from_bin = DocBin(store_user_data=True).from_bytes(packed).get_docs(trained.vocab)
     from_bytes = [Doc(trained.vocab).from_bytes(doc.to_bytes()) for doc in docs]

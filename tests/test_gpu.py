@@ -53,3 +53,10 @@ def test_seefew_train_finds_the_gpu_by_itself(data, encoder, tmp_path):
     command += ["--encoder", encoder, "-o", tmp_path / "model"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Running on the CPU" not in result.stderr and "dev F1 100.0" in result.stderr
+
+
+@pytest.mark.parametrize("method", ["ept", "melm"])
+def test_augmentation_runs_on_a_gpu(method, data, encoder, tmp_path):
+    options = ["--method", method, "--encoder", encoder, "--gpu-id", 0]
+    python("-m", "spacy_seefew", "augment", data, tmp_path / "more.txt", *options)
+    assert len((tmp_path / "more.txt").read_text().splitlines()) >= 10

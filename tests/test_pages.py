@@ -59,7 +59,7 @@ def test_explain_shows_entities_seeds_and_candidates(nlp):
     assert page.tags["mark"] == len(result.doc.ents) == 2
     assert f"{result.doc.ents[0]._.score:.2f}" in page.texts
     assert {"Kept as PERSON", "Kept as TEA", "Not an entity", "CITY"} <= set(page.texts)
-    seeds = dict(reversed(pair) for pair in re.findall(r'title="(.*?)">(\w+)<', result.html))
+    seeds = dict(reversed(pair) for pair in re.findall(r'title="([\d.]+)">(\w+)<', result.html))
     assert float(seeds["likes"]) < 0.5 < min(float(seeds["Jonas"]), float(seeds["assam"]))
     assert result.fragment in result._repr_html_() and "<html" not in result._repr_html_()
     assert not Page(explain(nlp, "").html).tags["table"]

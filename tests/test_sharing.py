@@ -78,7 +78,8 @@ def test_it_trains_beside_a_tagger(encoder, stock, order, tmp_path):
     nlp = spacy.load(tmp_path)
     assert found(nlp) == tiny.ENTITIES
     assert tags(nlp) == right_tags(nlp)
-    assert not any(doc.user_data for doc in nlp.pipe([*tiny.TEXTS, " ", ""]))
+    docs = nlp.pipe([*tiny.TEXTS, " ", ""])
+    assert {key[1] for doc in docs for key in doc.user_data} <= {"score"}
 
 
 @both_models

@@ -1,20 +1,17 @@
 """Generating new labelled examples from a few."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..data import read_examples, read_labels, read_tag_names
+from ..data import Source, read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
 from ..examples import strip_annotation
 from ..network.checkpoints import load_tokenizer
 from .rewrites import Rewrites
 from .settings import Settings
-
-Source = str | Path | Iterable[Any]
 
 
 class Novelty(NamedTuple):

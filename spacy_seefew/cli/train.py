@@ -1,5 +1,6 @@
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -21,9 +22,6 @@ from .options import (
     parse_settings,
     read_data,
 )
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 _STUDENT = "student."
 
@@ -73,6 +71,7 @@ def train(
     from ..loading import build_pipeline, open_pipeline, use_gpu
     from ..pipelines import graft
     from ..training import student
+    from ..training.base import build_for_base, inherit_labels
     from ..training.fit import train_all
 
     if augment is not None:
@@ -80,12 +79,13 @@ def train(
         overrides = {"corpora.train.augmenter": augmenter_config(augment, name), **overrides}
     use_gpu(gpu_id)
     host = None if base is None else open_pipeline(base)
-    nlp = build_pipeline(config, overrides) if host is None else _fit_to(host, config, overrides)
+    build = build_pipeline if host is None else partial(build_for_base, host)
+    nlp = build(config, overrides)
     options: Any = {"format": format, "encoding": encoding, "labels": labels}
     docs = read_data(data, nlp, keep_empty=keep_empty, **options).docs
     dev_docs = None if dev is None else read_data(dev, nlp, keep_empty=keep_empty, **options).docs
     if host is not None:
-        _inherit_labels(host, nlp, docs)
+        inherit_labels(host, nlp, docs)
     seed = nlp.config["system"]["seed"]
     if raw is not None:
         # Whatever is wrong with the student shows now, and not after the teacher's training.
@@ -110,29 +110,3 @@ def train(
             nlp = result.nlp
     save_pipeline(nlp if host is None else graft(nlp, host), output)
     typer.echo(f"Saved the pipeline to {output}", err=True)
-
-
-def _fit_to(host: "Language", config: str, overrides: dict[str, Any]) -> "Language":
-    """An untrained pipeline with the language and the tokens of `host`."""
-    from ..loading import build_pipeline
-    from ..pipelines import list_others, share_tokenizer
-
-    if overrides.get("nlp.lang", host.lang) != host.lang:
-        raise SeeFewError(f"The base pipeline's language is '{host.lang}'. Leave --lang out.")
-    nlp = build_pipeline(config, overrides | {"nlp.lang": host.lang})
-    if others := list_others(nlp):
-        raise SeeFewError(f"--base takes over only see_few. Remove {others} from the config.")
-    share_tokenizer(host, nlp)
-    return nlp
-
-
-def _inherit_labels(host: "Language", nlp: "Language", docs: list) -> None:
-    """A see_few in the base pipeline is replaced, and none of its labels may be lost with it."""
-    from ..pipelines import find_component, list_components
-    from ..training.fit import require_old_labels
-
-    if list_components(host):
-        old = find_component(host)
-        require_old_labels(old, docs)
-        new = find_component(nlp)
-        new.describe(old.cfg["descriptions"] | new.cfg["descriptions"])

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
 
+Source = str | Path | Iterable[Any]
+
 
 @dataclass
 class Dataset:
@@ -41,7 +43,7 @@ class Dataset:
 
 
 def read_examples(
-    source: str | Path | Iterable[Any],
+    source: Source,
     nlp: "Language",
     *,
     format: str | None = None,

@@ -1,8 +1,7 @@
 """Train a see_few component in a pipeline, or a whole pipeline from a config."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -13,13 +12,11 @@ from thinc.api import Config, fix_random_seed
 from ..augment.augmenter import augmenter_config
 from ..component import SeeFew
 from ..configs import load_config
-from ..data import read_examples, read_labels, read_tag_names
+from ..data import Source, read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
 from ..errors import SeeFewError
 from ..pipelines import find_component, forget_scores
 from .loop import Loop
-
-Source = str | Path | Iterable[Any]
 
 
 def fit(

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from tqdm import tqdm
 
 from ..configs import load_config
-from ..data import read_examples
+from ..data import Source, read_examples
 from ..errors import SeeFewError
 from ..examples import split_sentences, strip_annotation
 from ..loading import build_pipeline
@@ -20,7 +20,7 @@ from ..pipelines import copy_pipeline, find_component, graft, list_others, share
 from ..raw import RawSource, sample_raw
 from ..report.agreement import Comparison, compare
 from ..report.scores import evaluate
-from .fit import Source, require_old_labels, train_all
+from .fit import require_old_labels, train_all
 
 SENTENCES = 2000
 _HELD_OUT = 200

@@ -10,12 +10,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm import tqdm
 
-from ..data import read_examples
+from ..data import Source, read_examples
 from ..errors import SeeFewError
 from ..network.decode import Candidates, decode
 from ..pipelines import annotate, find_component, list_others
 from ..raw import RawSource, sample_raw
-from .fit import Source
 
 POOL = 1000
 # Candidates count from this share of the threshold, as near misses are doubts too.

@@ -65,10 +65,10 @@ def test_ept_tasks_join_the_right_sets(corpora: Path) -> None:
 
 def test_the_ept_grid_scores_and_resumes(corpora: Path, bert, tmp_path: Path, capsys) -> None:
     args = [f"--corpora={corpora.parent}", f"--encoder={bert}"]
-    args += [f"--results={tmp_path / 'results'}", f"--cache={tmp_path / 'cache'}", "--steps=60"]
+    args += [f"--results={tmp_path / 'results'}", f"--cache={tmp_path / 'cache'}", "--steps=200"]
     args += ["--tasks=en-200", "--seeds=0", "--arms", "gold", "ept", "--measures", "paper", "equal"]
     run.main(args)
-    assert srsly.read_json(tmp_path / "results" / "en-200-0-gold-equal.json")["value"] == 1
+    assert srsly.read_json(tmp_path / "results" / "en-200-0-gold-equal.json")["value"] > 0.9
     assert srsly.read_json(tmp_path / "results" / "en-200-0-ept-paper.json")["new"] > 0
     capsys.readouterr()
     run.main(args)

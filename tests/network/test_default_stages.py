@@ -38,7 +38,7 @@ def test_expanding_keeps_each_windows_likeliest_spans(lengths, most, seed):
         spans = [(a, b) for a in range(first, last) for b in range(a + 1, min(a + 4, last) + 1)]
         scores |= {span: span_score(*probabilities, *span, first, last) for span in spans}
         wanted += sorted((s for s in spans if scores[s] > -4), key=scores.get, reverse=True)[:most]
-    spans, prior = expand(batch, seeds, links, 4, -4.0, ints([most] * len(lengths)))
+    spans, prior, _ = expand(batch, seeds, links, 4, -4.0, ints([most] * len(lengths)))
     assert list(map(tuple, spans.tolist())) == sorted(wanted)
     assert prior.tolist() == pytest.approx([scores[span] for span in sorted(wanted)], abs=1e-3)
 
