@@ -7,6 +7,7 @@ from thinc.api import fix_random_seed
 
 from spacy_seefew import SeeFewError, fit
 from spacy_seefew.configs import load_config
+from spacy_seefew.report import evaluate
 
 from . import tiny
 from .commands import run, set_options
@@ -48,6 +49,8 @@ def test_train_adds_entities_to_a_base(stock, data, encoder, tmp_path):
     assert nlp.pipe_names == ["tagger", "ner", "see_few"]
     assert found(nlp, tiny.TEXTS[:2]) == BOTH and tags(nlp) == tags(spacy.load(stock))
     assert nlp.meta["performance"] == {"tag_acc": 1.0}
+    assert evaluate(nlp, gold(nlp, tiny.EXAMPLES[:2]))["precision"] == 1
+    assert evaluate(nlp, gold(nlp, STOCK[1:]))["labels"]["DATE"]["f1"] == 1
     kept = spacy.load(output, config={"components.see_few.overwrite": False})
     assert ("oolong", "ORG") in found(kept)[0]
 

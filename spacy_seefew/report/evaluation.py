@@ -47,7 +47,7 @@ def _confusion_table(outcomes: Sequence[Outcome]) -> str:
 
 
 def _show(explainer: Explainer, outcome: Outcome, number: int, mistake: Mistake) -> str:
-    gold, doc, candidates = outcome
+    gold, doc, candidates, _ = outcome
     entities = [*mistake.gold, *mistake.predicted]
     start = max(min(entity.start for entity in entities) - _CONTEXT, 0)
     end = min(max(entity.end for entity in entities) + _CONTEXT, len(doc))

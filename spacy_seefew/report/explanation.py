@@ -108,6 +108,6 @@ class Explainer:
                 outcome = "Overlaps another entity"
             else:
                 outcome = f"Under the threshold of {threshold:.3g}"
-            cells = [Cell(f"{shares[c]:.2f}", shares[c] * bool(c)) for c in columns]
+            cells = [Cell(f"{shares[c]:.3f}", shares[c] * bool(c)) for c in columns]
             rows.append([Cell(span.text), *cells, Cell(outcome)])
         return table(["Candidate", *(names[c] for c in columns), "Outcome"], rows, "candidates")

@@ -12,27 +12,36 @@ from wasabi import table
 
 from ..examples import strip_annotation
 from ..network.decode import Candidates
-from ..pipelines import annotate
+from ..pipelines import annotate, list_components
 
 
 class Outcome(NamedTuple):
-    """A gold doc, its copy as a pipeline annotated it, and see_few's candidates if it has any."""
+    """A gold doc, its copy as a pipeline annotated it, and see_few's candidates if it has any.
+
+    unasked: Labels that a stock `ner` writes beside see_few, and that the gold data does not mark.
+    """
 
     gold: Doc
     doc: Doc
     candidates: Candidates | None
+    unasked: frozenset[str] = frozenset()
 
     @property
     def predicted(self) -> list[Span]:
         """Without those that touch missing annotation, which are neither right nor wrong."""
-        return [e for e in self.doc.ents if all(t.ent_iob for t in self.gold[e.start : e.end])]
+        asked = (e for e in self.doc.ents if e.label_ not in self.unasked)
+        return [e for e in asked if all(t.ent_iob for t in self.gold[e.start : e.end])]
 
 
 def run_on(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> Iterator[Outcome]:
     """Run `nlp` on the tokens of gold docs."""
+    ours = list_components(nlp)
+    unasked = frozenset(label for pipe in ours for label in pipe.cfg["outranks"])
+    unasked -= {label for pipe in ours for label in pipe.labels}
+    unasked -= {entity.label_ for doc in docs for entity in doc.ents}
     bar = tqdm(docs, desc="Evaluating", unit=" texts", leave=False, disable=not progress or None)
     for gold, output in zip(bar, annotate(nlp, map(strip_annotation, docs)), strict=True):
-        yield Outcome(gold, *output)
+        yield Outcome(gold, *output, unasked)
 
 
 def evaluate(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> dict[str, Any]:
@@ -49,7 +58,7 @@ def score(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     sentences = candidates = reached = 0
     proposes = False
     for outcome in outcomes:
-        gold, _, proposal = outcome
+        gold, proposal = outcome.gold, outcome.candidates
         right = {(e.start, e.end, e.label_) for e in gold.ents}
         found = {(e.start, e.end, e.label_) for e in outcome.predicted}
         for label in {span[2] for span in right | found}:
