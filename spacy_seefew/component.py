@@ -221,6 +221,7 @@ class SeeFew(TrainablePipe):
         for label in sorted(labels):
             self.add_label(label)
         self.cfg["mentions"] = labels.total()
+        self._rehearsal.unseen -= labels.keys()
 
     def initialize(
         self,

@@ -1,5 +1,7 @@
+import datetime
 import ipaddress
 import json
+import math
 import subprocess
 from contextlib import suppress
 
@@ -61,6 +63,17 @@ def test_a_bad_record_is_named_and_nothing_is_written(saved, tmp_path):
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert "texts.jsonl:2: not valid JSON" in result.stderr
     assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_parquet_columns_of_any_type_pass_through(saved, tmp_path):
+    row = {"text": b"Jonas likes assam", "day": datetime.date(2020, 1, 2), "n": math.nan}
+    (folder := tmp_path / "spark").mkdir()
+    (folder / "_SUCCESS").touch()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), folder / "part-0.parquet")
+    run("predict", saved, folder, "-o", tmp_path / "out.spacy")
+    record = json.loads(run("predict", saved, tmp_path / "out.spacy").stdout)
+    del record["ents"]
+    assert record == {"text": "Jonas likes assam", "day": "2020-01-02", "n": None}
 
 
 def test_a_damaged_parquet_file_is_named(saved, tmp_path):

@@ -1,5 +1,6 @@
 """Unlabelled texts, streamed from files and through a pipeline."""
 
+import json
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 TEXT_FORMATS = ("txt", "jsonl", "csv", "parquet", "spacy")
+# What brat and Spark put beside the data.
+_NOT_TEXTS = {".ann", ".conf", "_SUCCESS", "_metadata", "_common_metadata"}
 _CHUNK_TEXTS = 1024
 _CHUNK_CHARS = 250_000
 
@@ -46,7 +49,7 @@ def read_texts(
     if format not in (None, *TEXT_FORMATS):
         raise SeeFewError(f"Unknown --format {format!r}. Use one of {', '.join(TEXT_FORMATS)}.")
     source = Path(source)
-    files = [f for f in list_files(source) if f == source or f.suffix not in (".ann", ".conf")]
+    files = [f for f in list_files(source) if f == source or not {f.suffix, f.name} & _NOT_TEXTS]
     if not files:
         raise SeeFewError(f"{source} holds no files. Put each text in a .txt file.")
     rows = (row for file in files for row in _read_rows(file, source, format, encoding))
@@ -116,9 +119,16 @@ def _parquet_rows(path: Path) -> Iterator[tuple[str, Any]]:
     try:
         with parquet.ParquetFile(path) as file:
             rows = (row for batch in file.iter_batches(_CHUNK_TEXTS) for row in batch.to_pylist())
-            yield from ((f"{path} (row {number})", row) for number, row in enumerate(rows, 1))
+            for number, row in enumerate(rows, 1):
+                # Every output format can hold what JSON can, which has no dates and no NaN.
+                plain = json.loads(json.dumps(row, default=_as_text), parse_constant=lambda _: None)
+                yield f"{path} (row {number})", plain
     except (arrow.ArrowException, OSError) as error:
         raise SeeFewError(f"{path} is damaged or not Parquet ({error}). Write it again.") from None
+
+
+def _as_text(value: Any) -> str:
+    return value.decode("utf-8", "backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def _detect(line: str, suffix: str) -> str:
