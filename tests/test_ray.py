@@ -2,29 +2,20 @@ import datetime
 import ipaddress
 import json
 import math
+import os
 import subprocess
 from contextlib import suppress
+from itertools import cycle, islice
+from threading import Event, Thread
 
 import psutil
 import pyarrow
 import pyarrow.parquet
 import pytest
-import srsly
 
 from spacy_seefew import SeeFewError
 
-from . import tiny
 from .commands import SEEFEW, run
-
-
-@pytest.fixture
-def corpus(tmp_path):
-    folder = tmp_path / "corpus"
-    folder.mkdir()
-    rows = [{"id": n, "text": tiny.RAW[n % len(tiny.RAW)]} for n in range(5000)]
-    srsly.write_jsonl(folder / "a.jsonl", rows[:2000])
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows[2000:]), folder / "b.parquet")
-    return folder
 
 
 def survey(process):
@@ -37,17 +28,32 @@ def survey(process):
     return commands, {ipaddress.ip_address(ip.removeprefix("::ffff:")) for ip in addresses}
 
 
-def test_ray_equals_one_process_though_a_worker_is_killed(distilled, corpus, tmp_path):
+def feed(pipe, lines, go_on):
+    """Hold the last records back, so that the job cannot end before a worker is killed."""
+    with pipe.open("w") as file:
+        file.writelines(lines[:-500])
+        file.flush()
+        go_on.wait(timeout=180)
+        file.writelines(lines[-500:])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Needs named pipes.")
+def test_ray_equals_one_process_though_a_worker_is_killed(distilled, tmp_path):
     distilled.nlp.to_disk(model := tmp_path / "model")
-    wanted = run("predict", model, corpus).stdout.splitlines()
-    assert [json.loads(line)["id"] for line in wanted] == list(range(5000))
-    command = [*SEEFEW, "predict", model, corpus, "--ray", "local", "--workers", "1"]
+    texts = islice(cycle(["Jonas likes", "assam", "Oslo", "the shop", ""]), 6000)
+    records = [json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(texts)]
+    wanted = run("predict", model, "-", input="".join(records)).stdout.splitlines()
+    assert len(wanted) == 6000 and any("score" in line for line in wanted)
+    os.mkfifo(pipe := tmp_path / "texts.jsonl")
+    Thread(target=feed, args=(pipe, records, killed := Event()), daemon=True).start()
+    command = [*SEEFEW, "predict", model, pipe, "--ray", "local", "--workers", "1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         first = process.stdout.readline()
         commands, addresses = survey(process)
         (worker,) = (child for child, line in commands.items() if "_Worker" in line)
         assert worker.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
         worker.kill()
+        killed.set()
         lines = (first + process.stdout.read()).splitlines()
     assert process.returncode == 0 and lines == wanted
     assert addresses and all(address.is_loopback for address in addresses)
@@ -55,8 +61,10 @@ def test_ray_equals_one_process_though_a_worker_is_killed(distilled, corpus, tmp
 
 
 def test_a_bad_record_is_named_and_nothing_is_written(saved, tmp_path):
-    (tmp_path / "texts.jsonl").write_text('{"text": "Oslo"}\n{"text": \n')
-    command = [*SEEFEW, "predict", saved, tmp_path / "texts.jsonl", "-o", tmp_path / "out.jsonl"]
+    (folder := tmp_path / "corpus").mkdir()
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["Porto"]}), folder / "a.parquet")
+    (folder / "texts.jsonl").write_text('{"text": "Oslo"}\n{"text": \n')
+    command = [*SEEFEW, "predict", saved, folder, "-o", tmp_path / "out.jsonl"]
     result = subprocess.run(
         [*command, "--ray", "local", "--workers=1"], capture_output=True, text=True
     )
