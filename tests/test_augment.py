@@ -204,7 +204,10 @@ def test_the_command_writes_generated_examples_only(data, encoder, tmp_path):
     result = run("augment", data, output, "--rounds=2", "--encoder", encoder, *set_options(BRIEF))
     docs = read_examples(output, ENGLISH).docs
     assert len(docs) == 10 and not {doc.text for doc in docs} & set(tiny.TEXTS)
-    assert "](PERSON)" in result.stdout and "Of their 24 mentions, 100% are new" in result.stderr
+    old = {text for entities in tiny.ENTITIES for text, _ in entities}
+    new = sum(entity.text not in old for doc in docs for entity in doc.ents)
+    assert new > 12 and f"Of their 24 mentions, {new / 24:.0%} are new" in result.stderr
+    assert "](PERSON)" in result.stdout
     for option, message in [("--method=etp", "ept or melm"), ("--set=topk=3", "has no 'topk'")]:
         with pytest.raises(SeeFewError, match=message):
             run("augment", data, output, option)

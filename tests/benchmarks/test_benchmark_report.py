@@ -65,4 +65,6 @@ def test_speeds_are_compared_with_stock_on_the_same_input() -> None:
         STOCK: {"sentences": 200, "documents": 500, "load": 3},
         "Ours": {"sentences": 1000, "documents": 1000, "latency": 40, "load": 2},
     }
-    assert speed_table(figures).endswith("| Ours | 1,000 | 5.00 | 1,000 | 2.00 | 40.0 | 2.0 |")
+    figures["Ours"]["command"] = 900
+    row = "| Ours | 1,000 | 5.00 | 1,000 | 2.00 | 900 | 40.0 | 2.0 |"
+    assert speed_table(figures).endswith(row)
