@@ -65,7 +65,7 @@ class Describer:
         keywords = [self.wording.nothing, *map(self.keywords, texts)]
         templates = [self.wording.denial, *map(self.template, texts)]
         return {
-            "keywords": [tokenizer.text(" " + k) or [tokenizer.special["unk"]] for k in keywords],
+            "keywords": list(map(tokenizer.phrase, keywords)),
             "templates": [tokenizer.text(" " + template) for template in templates],
             "frame": [tokenizer.text(self._before.rstrip()), tokenizer.text(self._after)],
         }

@@ -48,10 +48,7 @@ class Rewriter:
         device = get_torch_default_device()
         dtype = choose_dtype("auto", device)
         self.encoder = encoder = encoder.prepare(device, dtype, freeze_embeddings=True)
-        keywords = [
-            encoder.tokenizer.text(" " + words) or [encoder.tokenizer.special["unk"]]
-            for words in descriptions.values()
-        ]
+        keywords = list(map(encoder.tokenizer.phrase, descriptions.values()))
         self.model = Infiller(encoder, head.to(device, dtype), self._build_prompt(keywords))
         self.speller = Speller(encoder.tokenizer)
 

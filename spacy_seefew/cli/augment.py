@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,9 +71,11 @@ def augment(
 
     use_gpu(gpu_id)
     nlp = blank_pipeline(lang)
-    options: Any = {"format": format, "encoding": encoding, "labels": labels}
-    docs = read_data(data, nlp, keep_empty=keep_empty, **options).docs
-    first = read_data(source, nlp, keep_empty=keep_empty, **options).docs if source else None
+    read = partial(
+        read_data, nlp=nlp, format=format, encoding=encoding, labels=labels, keep_empty=keep_empty
+    )
+    docs = read(data).docs
+    first = read(source).docs if source else None
     judge = None if checker is None else open_pipeline(checker)
     generated = augment_examples(nlp, docs, labels=labels, source=first, checker=judge, **given)
     if not generated:

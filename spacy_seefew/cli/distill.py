@@ -1,5 +1,6 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -60,13 +61,20 @@ def distill(
     from ..training import student
 
     teacher = load_pipeline(model, gpu_id)
-    options: Any = {"format": format, "encoding": encoding, "labels": labels}
+    read = partial(
+        read_data,
+        nlp=teacher,
+        format=format,
+        encoding=encoding,
+        labels=labels,
+        keep_empty=keep_empty,
+    )
     result = student.distill(
         teacher,
         read_texts(texts, encoding=encoding, text_field=text_field, lang=teacher.lang),
-        read_data(data, teacher, keep_empty=keep_empty, **options).docs,
+        read(data).docs,
         layers=layers,
-        dev=None if dev is None else read_data(dev, teacher, keep_empty=keep_empty, **options).docs,
+        dev=None if dev is None else read(dev).docs,
         encoder=encoder,
         sentences=sentences,
         seed=seed,

@@ -1,6 +1,6 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -81,9 +81,11 @@ def train(
     host = None if base is None else open_pipeline(base)
     build = build_pipeline if host is None else partial(build_for_base, host)
     nlp = build(config, overrides)
-    options: Any = {"format": format, "encoding": encoding, "labels": labels}
-    docs = read_data(data, nlp, keep_empty=keep_empty, **options).docs
-    dev_docs = None if dev is None else read_data(dev, nlp, keep_empty=keep_empty, **options).docs
+    read = partial(
+        read_data, nlp=nlp, format=format, encoding=encoding, labels=labels, keep_empty=keep_empty
+    )
+    docs = read(data).docs
+    dev_docs = None if dev is None else read(dev).docs
     if host is not None:
         inherit_labels(host, nlp, docs)
     seed = nlp.config["system"]["seed"]

@@ -37,11 +37,15 @@ class PieceTokenizer:
         reserved = self.special.values()
         return [self.special["unk"] if i in reserved else i for i in ids]
 
+    def phrase(self, words: str) -> list[int]:
+        """Words as they read inside a sentence. There is always at least one piece."""
+        return self.text(" " + words) or [self.special["unk"]]
+
     def word(self, word: str) -> list[int]:
         """One to MAX_WORD_PIECES pieces. The list is shared: do not change it."""
         ids = self._cache.get(word)
         if ids is None:
-            ids = self.text(" " + word[:_MAX_WORD_CHARS])[:MAX_WORD_PIECES] or [self.special["unk"]]
+            ids = self.phrase(word[:_MAX_WORD_CHARS])[:MAX_WORD_PIECES]
             if len(self._cache) >= _CACHE_SIZE:
                 self._cache.clear()
             if len(word) <= _MAX_WORD_CHARS:

@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
 
 class Prompt(nn.Module):
-    """Says nothing, which leaves a plain masked language model."""
+    """Lays a tagged sentence out as a row, and says what to add to its embeddings."""
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
@@ -56,9 +56,9 @@ class Prompt(nn.Module):
             pieces += word.pieces
         return Row(self.tokenizer.row(pieces), starts, np.zeros((len(pieces) + 2, 3), np.int64))
 
-    def forward(self, codes: Ints) -> Tensor | None:
+    def forward(self, codes: Ints) -> Tensor:
         """RETURNS: What to add to the pieces' embeddings, shape (n_pieces, width)."""
-        return None
+        raise NotImplementedError
 
 
 class EmbeddedPrompt(Prompt):
