@@ -20,7 +20,7 @@ from .int8 import Int8Encoder, Int8Model
 from .packed import can_pack, first_position
 
 _RUNTIME = "com.microsoft"
-_RUNTIME_OPS = {"MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization", "BiasGelu"}
+_RUNTIME_OPS = {"MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu"}
 # With weights of a full 8 bits, the sums overflow on processors without VNNI.
 _WEIGHT_LIMIT = 63
 
@@ -141,8 +141,9 @@ def _merge(graph: _Graph, block: Any, x: str, residual: str) -> str:
 
 def _normalize(graph: _Graph, norm: nn.LayerNorm, x: str, other: str, *bias: Tensor) -> str:
     """The layer norm of the sum."""
-    weights = norm.weight, norm.bias, *bias
-    return graph.op("SkipLayerNormalization", x, other, *weights, epsilon=norm.eps)
+    # Sum, as the runtime would fuse Add into SkipLayerNormalization, which is five times slower.
+    total = graph.op("Sum", x, other, *bias)
+    return graph.op("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
 
 def _multiply(
