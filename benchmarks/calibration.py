@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spacy_seefew.examples import mark
 from spacy_seefew.report.scores import Outcome
 
 BINS = 10
@@ -13,8 +14,8 @@ def measure_calibration(outcomes: Sequence[Outcome]) -> dict[str, float] | None:
     """The precision of the upper and lower halves by score, and the expected calibration error."""
     judged = []
     for outcome in outcomes:
-        gold = {(e.start, e.end, e.label_) for e in outcome.gold.ents}
-        judged += [(e._.score, (e.start, e.end, e.label_) in gold) for e in outcome.predicted]
+        gold = set(map(mark, outcome.gold.ents))
+        judged += [(e._.score, mark(e) in gold) for e in outcome.predicted]
     if len(judged) < 2 or any(score is None for score, _ in judged):
         return None
     scores, right = np.array(sorted(judged, key=lambda pair: pair[0])).T

@@ -7,6 +7,7 @@ import spacy
 from spacy.tokens import Doc, Span
 
 from spacy_seefew.data import read_examples
+from spacy_seefew.examples import squeeze
 
 from .datasets import Split
 
@@ -39,7 +40,3 @@ def first_characters(doc: Doc) -> Doc:
     plain = Doc(doc.vocab, [token.text[0] for token in doc], [False] * len(doc))
     plain.set_ents([Span(plain, e.start, e.end, e.label_) for e in doc.ents])
     return plain
-
-
-def squeeze(doc: Doc) -> str:
-    return "".join(doc.text.split())

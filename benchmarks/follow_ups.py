@@ -10,10 +10,11 @@ from spacy.tokens import Doc
 
 import spacy_seefew
 from spacy_seefew.data import write_examples
+from spacy_seefew.examples import squeeze
 from spacy_seefew.training.student import SENTENCES
 from spacy_seefew.training.suggestions import POOL
 
-from .corpora import pool, squeeze
+from .corpora import pool
 from .datasets import Split
 from .ways_in import bare_pipeline, seefew_train
 

@@ -1,15 +1,14 @@
 """The default model's training budget, which the baselines are measured out by."""
 
 import math
-import random
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from typing import TypeVar
 
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_seefew.examples import as_example
+from spacy_seefew.examples import as_example, shuffled_epochs
 from spacy_seefew.languages import choose_encoder
 
 T = TypeVar("T")
@@ -25,7 +24,7 @@ def default_steps(docs: Sequence[Doc]) -> int:
 
 def batches(items: Sequence[T], steps: int, size: int = BATCH_SIZE) -> Iterator[list[T]]:
     """Full batches from one shuffled epoch after another."""
-    stream = (item for _ in count() for item in random.sample(items, len(items)))
+    stream = shuffled_epochs(items)
     return (list(islice(stream, size)) for _ in range(steps))
 
 

@@ -141,13 +141,16 @@ class EncoderSettings:
     layers: int | None
     word_dropout: float
 
+    def choose_name(self, lang: str | None) -> str:
+        """lang: That of the text, for a config that names neither a model nor a language."""
+        return self.name or choose_encoder(self.lang or lang or "en", self.family)
+
 
 def initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     shim: Any = model.shims[0]
     settings: EncoderSettings = model.attrs["settings"]
     if shim.encoder is None:
-        lang = settings.lang or (X[0].lang_ if X else "") or "en"
-        name = settings.name or choose_encoder(lang, settings.family)
+        name = settings.choose_name(X[0].lang_ if X else None)
         shim.hold(load_pretrained(name, settings.layers))
     model.set_dim("nO", shim.encoder.width)
 

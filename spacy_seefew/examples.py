@@ -1,14 +1,18 @@
 """Gold docs as spaCy's training examples."""
 
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
+from spacy.vocab import Vocab
 
 from .sentences import find_sentences
 from .windows import cut_evenly, spare
+
+T = TypeVar("T")
 
 # A key of `Doc.user_data`. Generated examples are no new evidence, so they are not counted.
 GENERATED = "spacy_seefew.generated"
@@ -17,9 +21,26 @@ _MIN_SPAN_LIMIT = 12
 _MAX_TOKENS = 80
 
 
-def strip_annotation(doc: Doc) -> Doc:
+def strip_annotation(doc: Doc, vocab: Vocab | None = None) -> Doc:
     """The same tokens, with nothing that could give the answer away."""
-    return Doc(doc.vocab, words=[t.text for t in doc], spaces=[bool(t.whitespace_) for t in doc])
+    words, spaces = [t.text for t in doc], [bool(t.whitespace_) for t in doc]
+    return Doc(doc.vocab if vocab is None else vocab, words, spaces)
+
+
+def squeeze(doc: Doc) -> str:
+    """The text without whitespace, which is the same however it was tokenized."""
+    return "".join(doc.text.split())
+
+
+def mark(entity: Span) -> tuple[int, int, str]:
+    """What must agree for an entity to equal one in another copy of its doc."""
+    return entity.start, entity.end, entity.label_
+
+
+def shuffled_epochs(items: Sequence[T], rng: Any = random) -> Iterator[T]:
+    """The items without end, in a new order each time."""
+    while True:
+        yield from rng.sample(items, len(items))
 
 
 def as_example(doc: Doc) -> Example:

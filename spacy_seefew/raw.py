@@ -8,12 +8,12 @@ from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.vocab import create_vocab  # type: ignore[attr-defined]
 
 from .data import Text, read_texts
 from .data.align import check_text
 from .errors import SeeFewError
-from .examples import split_sentences
+from .examples import split_sentences, squeeze
+from .private import private_reader
 
 RawSource = str | PathLike | Iterable[str | Doc | Text]
 
@@ -36,18 +36,16 @@ def sample_raw(
     )
     texts = (_as_text(item, number, nlp) for number, item in enumerate(items, 1))
     drawn = heapq.nsmallest(_SURPLUS * limit, filter(str.strip, texts), lambda _: rng.random())
-    seen = {_key(sentence.text) for doc in exclude for sentence in split_sentences(doc)}
-    found = []
-    with nlp.memory_zone():
-        for text in dict.fromkeys(drawn):
-            for sentence in split_sentences(nlp.make_doc(text)):
-                if (key := _key(sentence.text)) and key not in seen:
-                    seen.add(key)
-                    found.append(_list_tokens(sentence))
-            if len(found) >= _SURPLUS * limit:
-                break
-    vocab = create_vocab(nlp.lang, nlp.Defaults)
-    return [Doc(vocab, *tokens) for tokens in rng.sample(found, min(limit, len(found)))]
+    seen = {squeeze(sentence) for doc in exclude for sentence in split_sentences(doc)}
+    reader, found = private_reader(nlp), []
+    for text in dict.fromkeys(drawn):
+        for sentence in split_sentences(reader.make_doc(text)):
+            if (key := squeeze(sentence)) and key not in seen:
+                seen.add(key)
+                found.append(sentence)
+        if len(found) >= _SURPLUS * limit:
+            break
+    return list(map(_trim, rng.sample(found, min(limit, len(found)))))
 
 
 def _as_text(item: str | Doc | Text, number: int, nlp: Language) -> str:
@@ -58,12 +56,9 @@ def _as_text(item: str | Doc | Text, number: int, nlp: Language) -> str:
     return text
 
 
-def _key(text: str) -> str:
-    return "".join(text.split())
-
-
-def _list_tokens(sentence: Doc) -> tuple[list[str], list[bool]]:
-    """The words and spaces, without whitespace at either end."""
+def _trim(sentence: Doc) -> Doc:
+    """A copy without whitespace at either end."""
     first, *_, last = 2 * [token.i for token in sentence if not token.is_space]
     tokens = sentence[first : last + 1]
-    return [t.text for t in tokens], [bool(t.whitespace_) for t in tokens[:-1]] + [False]
+    spaces = [bool(token.whitespace_) for token in tokens[:-1]] + [False]
+    return Doc(sentence.vocab, [token.text for token in tokens], spaces)

@@ -41,6 +41,7 @@ class Upstream:
         self.grad_factor: float = tok2vec.layers[1].attrs["grad_factor"]
         self.component: Transformer | None = None
         self._disabled = nlp.disabled
+        self._lang = nlp.lang
         if not isinstance(self.source, TransformerListener):
             self.model: Any = self.source.layers[0]
             return
@@ -59,6 +60,14 @@ class Upstream:
     def shim(self) -> EncoderShim | None:
         """None behind a stock TransformerModel."""
         return self.model.shims[0] if self.model.shims else None
+
+    @property
+    def checkpoint(self) -> str:
+        """The pretrained model that the encoder started from, or will."""
+        if self.shim is None:
+            return self.model.attrs["name"]
+        encoder = self.shim.encoder
+        return encoder.name if encoder else self.model.attrs["settings"].choose_name(self._lang)
 
     @property
     def is_last_listener(self) -> bool:

@@ -11,7 +11,7 @@ from spacy.cli.init_config import init_config
 from spacy.cli.train import train as spacy_train
 from spacy.tokens import DocBin
 
-from spacy_seefew import SeeFewError, augment_examples
+from spacy_seefew import SeeFewError, augment_examples, fit
 from spacy_seefew.augment.examples import measure_novelty
 from spacy_seefew.augment.rewriter import Rewriter
 from spacy_seefew.augment.rewrites import Rewrites
@@ -222,6 +222,15 @@ def test_train_sees_rewrites_but_counts_gold_only(data, encoder, tmp_path, monke
     run("train", data, "-o", tmp_path / "model", *options)
     assert len(seen) == 15
     assert spacy.load(tmp_path / "model").get_pipe("see_few").cfg["mentions"] == 12
+
+
+def test_fit_takes_the_settings_of_augmentation(nlp, encoder, monkeypatch):
+    seen, generate = [], Rewrites.apply
+    monkeypatch.setattr(Rewrites, "apply", lambda *a: [seen.append(d) or d for d in generate(*a)])
+    fit(nlp, tiny.EXAMPLES, steps=1, augment={"encoder": encoder, "rounds": 1, **BRIEF})
+    assert len(seen) == 5
+    with pytest.raises(SeeFewError, match="has no 'round'"):
+        fit(nlp, tiny.EXAMPLES, augment={"round": 1})
 
 
 def test_the_augmenter_serves_stock_ner_and_fine_tunes_once(encoder, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from spacy_seefew.training import student as students
 
 from . import tiny
 from .commands import run, set_options
-from .pipelines import QUICK, QUICK_STUDENT, encoder_of, found, gold
+from .pipelines import QUICK, QUICK_STUDENT, build, encoder_of, found, gold
 
 
 def test_a_student_learns_the_teachers_entities(distilled, tmp_path):
@@ -121,6 +121,12 @@ def test_a_bad_student_is_refused_before_training(
         options = [*options, "--raw", tmp_path / "raw.txt"]
     with pytest.raises(SeeFewError, match=message):
         run("train", data, "-o", tmp_path / "model", "--encoder", encoder, *options)
+
+
+def test_a_student_starts_from_whichever_encoder_the_config_names(encoder):
+    teacher = build(None, components__transformer__model__name=encoder)
+    assert students.build_student(teacher, None, None, {}).config["vars"]["encoder"] == encoder
+    assert build(None, "paper").get_pipe("see_few").upstream.checkpoint.endswith("base-uncased")
 
 
 ENGLISH = spacy.blank("en")

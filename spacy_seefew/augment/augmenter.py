@@ -18,9 +18,11 @@ from .settings import Settings
 _latest: dict[str, Rewrites] = {}
 
 
-def augmenter_config(method: str, encoder: str | None = None) -> dict[str, Any]:
+def augmenter_config(
+    method: str = "ept", encoder: str | None = None, **settings: Any
+) -> dict[str, Any]:
     """The block for one of this package's own configs."""
-    Settings.parse({"method": method})
+    Settings.parse({"method": method, **settings})
     return {
         "@augmenters": "spacy_seefew.Augmenter.v1",
         "path": "${paths.train}",
@@ -28,6 +30,7 @@ def augmenter_config(method: str, encoder: str | None = None) -> dict[str, Any]:
         "method": method,
         "seed": "${training.seed}",
         "encoder": encoder,
+        "settings": settings,
     }
 
 

@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 
 from ..data import Source, read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
-from ..examples import strip_annotation
+from ..examples import mark, strip_annotation
 from ..network.checkpoints import load_tokenizer
 from .rewrites import Rewrites
 from .settings import Settings
@@ -51,8 +51,9 @@ def augment_examples(
     generated = [new for doc in docs for new in rewrites.apply(doc)]
     if checker is None:
         return generated
-    checked = zip(generated, checker.pipe(map(strip_annotation, generated)), strict=True)
-    return [doc for doc, found in checked if _marks(doc) <= _marks(found)]
+    copies = (strip_annotation(doc, checker.vocab) for doc in generated)
+    checked = zip(generated, checker.pipe(copies), strict=True)
+    return [doc for doc, found in checked if {*map(mark, doc.ents)} <= {*map(mark, found.ents)}]
 
 
 def measure_novelty(gold: Sequence[Doc], generated: Sequence[Doc], encoder: str) -> Novelty:
@@ -69,7 +70,3 @@ def measure_novelty(gold: Sequence[Doc], generated: Sequence[Doc], encoder: str)
 
     known = set().union(*map(pieces, old.values()))
     return Novelty(len(mentions), len(new), sum(pieces(entity) <= known for entity in new))
-
-
-def _marks(doc: Doc) -> set[tuple[int, int, str]]:
-    return {(entity.start, entity.end, entity.label_) for entity in doc.ents}

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 from tqdm import tqdm
 
+from ..examples import shuffled_epochs
 from ..network.arrays import backward
 from ..network.checkpoints import choose_dtype, load_language_model
 from ..network.infill import Infiller, Masked
@@ -70,7 +71,7 @@ class Rewriter:
             grad_clip=1.0,
             bias_correction=True,
         )
-        stream = (p for _ in count() for p in self.random.sample(passages, len(passages)))
+        stream = shuffled_epochs(passages, self.random)
         for _ in tqdm(range(steps), "Fine-tuning", unit=" steps", disable=None):
             backward([self.model.loss(list(map(self._mask_to_learn, islice(stream, size))))])
             take_step(optimizer, self.model, [])

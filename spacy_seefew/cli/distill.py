@@ -58,12 +58,13 @@ def distill(
     list_files(texts)
 
     from ..loading import load_pipeline
+    from ..private import private_reader
     from ..training import student
 
     teacher = load_pipeline(model, gpu_id)
     read = partial(
         read_data,
-        nlp=teacher,
+        nlp=private_reader(teacher),
         format=format,
         encoding=encoding,
         labels=labels,

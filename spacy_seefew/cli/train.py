@@ -6,7 +6,6 @@ import typer
 
 from ..data import read_texts
 from ..errors import SeeFewError
-from ..languages import choose_encoder
 from ..outputs import check_pipeline_target, save_pipeline
 from .options import (
     DataList,
@@ -70,6 +69,7 @@ def train(
     from ..augment.augmenter import augmenter_config
     from ..loading import build_pipeline, open_pipeline, use_gpu
     from ..pipelines import graft
+    from ..private import training_reader
     from ..training import student
     from ..training.base import build_for_base, inherit_labels
     from ..training.fit import train_all
@@ -82,7 +82,12 @@ def train(
     build = build_pipeline if host is None else partial(build_for_base, host)
     nlp = build(config, overrides)
     read = partial(
-        read_data, nlp=nlp, format=format, encoding=encoding, labels=labels, keep_empty=keep_empty
+        read_data,
+        nlp=training_reader(nlp),
+        format=format,
+        encoding=encoding,
+        labels=labels,
+        keep_empty=keep_empty,
     )
     docs = read(data).docs
     dev_docs = None if dev is None else read(dev).docs
@@ -93,8 +98,7 @@ def train(
         # Whatever is wrong with the student shows now, and not after the teacher's training.
         texts = read_texts(raw, encoding=encoding, text_field=text_field, lang=nlp.lang)
         sentences = student.read_raw(texts, nlp, [*docs, *(dev_docs or ())], seed=seed)
-        name = nlp.config.get("vars", {}).get("encoder") or choose_encoder(nlp.lang or "xx")
-        student.build_student(nlp, name, layers, student_settings)
+        student.build_student(nlp, None, layers, student_settings)
 
     train_all(nlp, docs, dev_docs)
     # The descriptions are saved in the component, and the file may not travel with it.

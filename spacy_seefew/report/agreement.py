@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..examples import strip_annotation
+from ..examples import mark, strip_annotation
 from ..pipelines import list_others
 
 
@@ -51,4 +51,4 @@ def _run(nlp: Language, sentences: Sequence[Doc]) -> tuple[set[tuple], float]:
     started = time.perf_counter()
     docs = list(nlp.pipe(map(strip_annotation, sentences), disable=others))
     speed = sum(map(len, docs)) / (time.perf_counter() - started)
-    return {(i, e.start, e.end, e.label_) for i, doc in enumerate(docs) for e in doc.ents}, speed
+    return {(i, *mark(e)) for i, doc in enumerate(docs) for e in doc.ents}, speed

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span
 from tqdm import tqdm
 from wasabi import table
 
-from ..examples import strip_annotation
+from ..examples import mark, strip_annotation
 from ..network.decode import Candidates
 from ..pipelines import annotate, list_components
 
@@ -59,8 +59,7 @@ def score(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     proposes = False
     for outcome in outcomes:
         gold, proposal = outcome.gold, outcome.candidates
-        right = {(e.start, e.end, e.label_) for e in gold.ents}
-        found = {(e.start, e.end, e.label_) for e in outcome.predicted}
+        right, found = set(map(mark, gold.ents)), set(map(mark, outcome.predicted))
         for label in {span[2] for span in right | found}:
             scores.setdefault(label, PRFScore()).score_set(
                 {s for s in found if s[2] == label}, {s for s in right if s[2] == label}

@@ -1,6 +1,5 @@
 """Training data for spaCy's loop: the reader, the batcher, and how many steps they call for."""
 
-import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +17,8 @@ from spacy.util import logger, registry
 from ..augment.swap import MentionSwapper
 from ..data import read_examples, read_tag_names
 from ..errors import SeeFewError
-from ..examples import as_example, split_sentences
+from ..examples import as_example, shuffled_epochs, split_sentences
+from ..private import training_reader
 
 _lent: dict[str, Sequence[Doc]] = {}
 
@@ -85,7 +85,7 @@ class Corpus:
         docs = _lent.get(self.path)
         if docs is None:
             names = read_tag_names(Path(self.labels)) if self.labels else None
-            dataset = read_examples(Path(self.path), nlp, labels=names)
+            dataset = read_examples(Path(self.path), training_reader(nlp), labels=names)
             docs = dataset.docs
             for line in dataset.summary() if dataset.notes else ():
                 report(line)
@@ -111,20 +111,15 @@ def build_batcher(
         swapper = MentionSwapper(examples, swap)
         rich = [eg for eg in examples if eg.reference.ents]
         poor = [eg for eg in examples if not eg.reference.ents]
-        pools = [(_shuffled(examples), size)]
+        pools = [(shuffled_epochs(examples), size)]
         if balance and size > 1 and 0 < len(rich) < len(poor):
-            pools = [(_shuffled(rich), size - size // 2), (_shuffled(poor), size // 2)]
+            pools = [(shuffled_epochs(rich), size - size // 2), (shuffled_epochs(poor), size // 2)]
         # spaCy counts steps from 0 through max_steps. An empty step 0 makes step n the nth update.
         yield []
         while True:
             yield [swapper(eg) for stream, count in pools for eg in islice(stream, count)]
 
     return batcher
-
-
-def _shuffled(examples: list[Example]) -> Iterator[Example]:
-    while True:
-        yield from random.sample(examples, len(examples))
 
 
 @registry.misc("spacy_seefew.count_steps.v1")

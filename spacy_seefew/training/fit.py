@@ -1,7 +1,7 @@
 """Train a see_few component in a pipeline, or a whole pipeline from a config."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -16,6 +16,7 @@ from ..data import Source, read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
 from ..errors import SeeFewError
 from ..pipelines import find_component, forget_scores
+from ..private import private_reader
 from .loop import Loop
 
 
@@ -27,7 +28,7 @@ def fit(
     name: str | None = None,
     steps: int | None = None,
     seed: int | None = None,
-    augment: str | None = None,
+    augment: str | Mapping[str, Any] | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
     labels: Labels | None = None,
@@ -42,7 +43,8 @@ def fit(
     name: The component to train, if the pipeline has several.
     steps: Updates to make. By default, the number of mentions decides.
     seed: Seeds every random choice. By default, the config's.
-    augment: Also train on rewritten examples: "ept", "melm" or "swap".
+    augment: Also train on rewritten examples: "ept", "melm" or "swap", or the settings of
+        `augment_examples` by name.
     labels: Descriptions by label, names for integer tags, or a file of either.
     format, encoding, keep_empty: As for the `seefew` command.
     RETURNS: The same pipeline.
@@ -51,11 +53,11 @@ def fit(
     component.tidy_config()
     if labels:
         component.describe(read_labels(labels))
-    names = read_tag_names(labels) if labels else None
+    names, reader = read_tag_names(labels) if labels else None, private_reader(nlp)
 
     def read(source: Source) -> list[Doc]:
         dataset = read_examples(
-            source, nlp, format=format, encoding=encoding, labels=names, keep_empty=keep_empty
+            source, reader, format=format, encoding=encoding, labels=names, keep_empty=keep_empty
         )
         if dataset.notes:
             warnings.warn("\n".join(dataset.summary()), stacklevel=3)
@@ -71,7 +73,8 @@ def fit(
     if seed is not None:
         config["training"]["seed"] = seed
     if augment is not None:
-        config["corpora"]["train"]["augmenter"] = augmenter_config(augment)
+        settings = {"method": augment} if isinstance(augment, str) else augment
+        config["corpora"]["train"]["augmenter"] = augmenter_config(**settings)
     docs = read(examples)
     loop = Loop(nlp, config, docs, None if dev is None else read(dev))
     fix_random_seed(loop.settings["seed"])

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from spacy.language import Language
@@ -18,6 +19,7 @@ from spacy.util import registry, resolve_dot_names
 from thinc.api import Config, fix_random_seed
 
 from ..errors import SeeFewError
+from ..private import forgetting
 from .corpus import lend
 
 
@@ -51,7 +53,6 @@ class Loop:
         nlp, settings = self.nlp, self.settings
         # Again after initialization, as `spacy train` does, so that both give one model.
         fix_random_seed(settings["seed"])
-        evaluate = create_evaluation_callback(nlp, lambda _: self.dev, settings["score_weights"])
         # Step 0 is before any update, so there is nothing to score yet.
         untrained: list[tuple[float, dict[str, float]]] = [(-1.0, {})]
         steps = train_while_improving(
@@ -60,7 +61,7 @@ class Loop:
             create_train_batches(
                 nlp, lambda _: self.examples, settings["batcher"], settings["max_epochs"]
             ),
-            lambda: untrained.pop() if untrained else evaluate(),
+            lambda: untrained.pop() if untrained else self._evaluate(),
             dropout=settings["dropout"],
             eval_frequency=settings["eval_frequency"],
             accumulate_gradient=settings["accumulate_gradient"],
@@ -84,3 +85,10 @@ class Loop:
             finish()
         for pipe, saved in zip(pipes, best, strict=False):
             pipe.from_bytes(saved, exclude=["vocab"])
+
+    def _evaluate(self) -> tuple[float, dict[str, float]]:
+        nlp, weights = self.nlp, self.settings["score_weights"]
+        # To time the tokenizer, spaCy runs it on the texts, which would undo their private reading.
+        is_private = any(eg.predicted.vocab is not nlp.vocab for eg in self.dev)
+        with forgetting(nlp) if is_private else nullcontext():
+            return create_evaluation_callback(nlp, lambda _: self.dev, weights)()

@@ -17,6 +17,7 @@ from ..examples import split_sentences, strip_annotation
 from ..loading import build_pipeline
 from ..network.checkpoints import load_settings
 from ..pipelines import copy_pipeline, find_component, graft, list_others, share_tokenizer
+from ..private import private_reader
 from ..raw import RawSource, sample_raw
 from ..report.agreement import Comparison, compare
 from ..report.scores import evaluate
@@ -66,11 +67,11 @@ def distill(
     settings: Config values for the student, by dotted name.
     """
     component = find_component(teacher)
-    name = encoder or component.encoder.name
-    student = build_student(teacher, name, layers, {"system.seed": seed, **(settings or {})})
-    gold = read_examples(examples, student).docs
+    student = build_student(teacher, encoder, layers, {"system.seed": seed, **(settings or {})})
+    reader = private_reader(teacher)
+    gold = read_examples(examples, reader).docs
     require_old_labels(component, gold)
-    dev_docs = [] if dev is None else read_examples(dev, student).docs
+    dev_docs = [] if dev is None else read_examples(dev, reader).docs
     raw = read_raw(texts, teacher, [*gold, *dev_docs], sentences, seed)
 
     n_held = max(1, len(raw) - sentences, min(_HELD_OUT, len(raw) // 10))
@@ -102,10 +103,12 @@ def read_raw(
 
 
 def build_student(
-    teacher: Language, encoder: str, layers: int | None, settings: Mapping[str, Any]
+    teacher: Language, encoder: str | None, layers: int | None, settings: Mapping[str, Any]
 ) -> Language:
-    layers = load_settings(encoder, layers).num_hidden_layers
+    """An untrained student. The teacher may be untrained too."""
     component = find_component(teacher)
+    encoder = encoder or component.upstream.checkpoint
+    layers = load_settings(encoder, layers).num_hidden_layers
     recipe = {
         "nlp.lang": teacher.lang,
         "vars.encoder": encoder,
@@ -139,7 +142,7 @@ def find_shortfall(
     teacher: Language, student: Language, comparison: Comparison, dev: Sequence[Doc]
 ) -> str | None:
     if dev:
-        theirs, ours = (100 * evaluate(nlp, dev)["micro_f1"] for nlp in (teacher, student))
+        theirs, ours = (_score(nlp, dev) for nlp in (teacher, student))
         if ours < theirs:
             return f"its F1 on the development set is {ours:.1f}, and the teacher's {theirs:.1f}"
     elif not any(comparison.entities):
@@ -147,3 +150,9 @@ def find_shortfall(
     elif comparison.agreement < _MIN_AGREEMENT:
         return f"it agrees with the teacher on less than {_MIN_AGREEMENT:.0%} of the entities"
     return None
+
+
+def _score(nlp: Language, dev: Sequence[Doc]) -> float:
+    """The F1 of see_few alone. The other components may need the pipeline's own vocabulary."""
+    with nlp.select_pipes(disable=[name for name in list_others(nlp) if name in nlp.pipe_names]):
+        return 100 * evaluate(nlp, dev)["micro_f1"]

@@ -14,6 +14,7 @@ from ..data import Source, read_examples
 from ..errors import SeeFewError
 from ..network.decode import Candidates, decode
 from ..pipelines import annotate, find_component, list_others
+from ..private import private_reader
 from ..raw import RawSource, sample_raw
 
 POOL = 1000
@@ -48,7 +49,7 @@ def suggest(
     if n < 1:
         raise SeeFewError(f"Ask for 1 sentence or more, not {n}.")
     threshold = find_component(nlp).cutoff
-    known = read_examples(exclude, nlp).docs
+    known = read_examples(exclude, private_reader(nlp)).docs
     sentences = sample_raw(texts, nlp, max(pool, n), seed=seed, exclude=known)
     if not sentences:
         raise SeeFewError("The texts hold no sentence that is not labelled already. Give more.")
