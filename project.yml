@@ -58,6 +58,7 @@ workflows:
   student: ["fetch", "convert", "train", "distill", "export"]
   ept: ["ept-grid"]
 
+# In a list, an item that is a variable alone comes first, or interpolation joins it to the last.
 commands:
   - name: "fetch"
     help: "Download and unpack the four data sets, unless vars.data already holds them."
@@ -111,8 +112,8 @@ commands:
     script:
       - "python -m spacy_seefew distill training/${vars.name}/model-best '${vars.raw}' --train corpus/${vars.name}/train.spacy --layers ${vars.layers} --output training/${vars.name}-student --gpu-id ${vars.gpu_id}"
     deps:
-      - "training/${vars.name}"
       - "${vars.raw}"
+      - "training/${vars.name}"
     outputs:
       - "training/${vars.name}-student"
 
@@ -166,8 +167,8 @@ commands:
     script:
       - "python -m benchmarks.speed training/${vars.name} --data '${vars.data}' --dataset ${vars.dataset} --limit ${vars.limit} --output metrics/${vars.name}-speed.md --gpu-id ${vars.gpu_id}"
     deps:
-      - "training/${vars.name}"
       - "${vars.data}"
+      - "training/${vars.name}"
     outputs:
       - "metrics/${vars.name}-speed.md"
     no_skip: true

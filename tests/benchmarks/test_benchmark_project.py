@@ -37,7 +37,8 @@ def test_each_step_has_its_inputs_by_the_time_it_runs(project: Path) -> None:
                 if path == config["vars"]["raw"]:
                     continue  # The user brings it.
                 tracked = not path.startswith(("corpus", "training", "metrics", "assets/corpora"))
-                assert (ROOT / path).exists() if tracked else path.startswith(tuple(made))
+                is_made = any(map(Path(path).is_relative_to, made))
+                assert (ROOT / path).exists() if tracked else is_made, path
             made += command["outputs"]
 
 
