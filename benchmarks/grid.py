@@ -21,48 +21,61 @@ from spacy_seefew.report.scores import evaluate, run_on, score
 from .calibration import measure_calibration
 from .datasets import DATASETS, DOWNLOADED, SHOTS, SPLITS, Split, require_data
 from .models import MAIN, MODELS
-from .provenance import provenance
+from .provenance import commit, provenance
 
 
-def train(split: Split, model: str, folder: Path, gpu_id: int) -> tuple[Path, dict[str, Any]]:
-    """Train a model into `folder`, after its parent unless that is there already.
+def unscored(pipeline: Path) -> Path:
+    """The file that holds the figures of a pipeline's training until it has a result."""
+    return pipeline.with_suffix(".unscored.json")
 
-    RETURNS: The pipeline, and figures about its training.
-    """
+
+def train(split: Split, model: str, folder: Path, gpu_id: int) -> None:
+    """Train a model into `folder`, after its parent unless that is there already."""
     _, trainer, _, parent = MODELS[model]
     given = {}
     if parent:
         given["parent"] = folder / f"{split.name}-{parent}"
         if not given["parent"].exists():
             train(split, parent, folder, gpu_id)
-    output = folder / f"{split.name}-{model}"
+    output, figures = folder / f"{split.name}-{model}", provenance(gpu_id)
     with TemporaryDirectory(dir=folder) as staging:
         started, used = time.perf_counter(), time.process_time()
-        figures = trainer(split, Path(staging) / "pipeline", gpu_id, **given) or {}
+        figures |= trainer(split, Path(staging) / "pipeline", gpu_id, **given) or {}
         figures["train_seconds"] = round(time.perf_counter() - started, 1)
         figures["train_cpu_seconds"] = round(time.process_time() - used, 1)
         shutil.rmtree(output, ignore_errors=True)
         (Path(staging) / "pipeline").rename(output)
+    with atomic_file(unscored(output)) as temporary:
+        srsly.write_json(temporary, figures)
     gc.collect()
-    return output, figures
 
 
 def measure(split: Split, model: str, keep: Path | None, gpu_id: int) -> dict[str, Any]:
-    """Train, save, load and score one model. `keep` is a folder to leave the pipelines in."""
+    """Train, save, load and score one model. `keep` is a folder to leave the pipelines in.
+
+    A pipeline there that was never scored is not trained again.
+    """
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        output, figures = train(split, model, folder, gpu_id)
-        return {
-            "dataset": split.dataset,
-            "shots": split.shots,
-            "split": split.number,
-            "model": model,
-            **assess(load_pipeline(output, gpu_id), split),
-            **figures,
-            "command": f"python -m benchmarks.grid --data DATA --datasets {split.dataset} "
-            f"--shots {split.shots} --splits {split.number} --models {model} --gpu-id {gpu_id}",
-        }
+        output = folder / f"{split.name}-{model}"
+        if not (output.exists() and unscored(output).exists()):
+            train(split, model, folder, gpu_id)
+        figures: Any = srsly.read_json(unscored(output))
+        if figures["commit"] != commit():
+            figures["scored_at_commit"] = commit()
+        scores = assess(load_pipeline(output, gpu_id), split)
+        unscored(output).unlink()
+    return {
+        "dataset": split.dataset,
+        "shots": split.shots,
+        "split": split.number,
+        "model": model,
+        **scores,
+        **figures,
+        "command": f"python -m benchmarks.grid --data DATA --datasets {split.dataset} "
+        f"--shots {split.shots} --splits {split.number} --models {model} --gpu-id {gpu_id}",
+    }
 
 
 def assess(nlp: Language, split: Split) -> dict[str, Any]:
@@ -94,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for dataset in args.datasets:
         require_data(args.data, dataset)
     use_gpu(args.gpu_id)
-    made_with, failed = provenance(args.gpu_id), []
+    failed = []
     args.results.mkdir(parents=True, exist_ok=True)
     for *cell, model in product(args.datasets, args.shots, args.splits, args.models):
         split = Split(args.data, *cell)
@@ -103,7 +116,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if path.exists() or split.dataset not in MODELS[model].datasets:
             print(f"{name}: {'already done' if path.exists() else 'does not apply'}", flush=True)
             continue
-        print(f"{name}: training", flush=True)
+        print(f"{name}: running", flush=True)
         try:
             result = measure(split, model, args.keep, args.gpu_id)
         except Exception:
@@ -112,7 +125,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             failed.append(name)
         else:
             with atomic_file(path) as temporary:
-                srsly.write_json(temporary, result | made_with)
+                srsly.write_json(temporary, result)
             f1, seconds = 100 * result["scores"]["micro_f1"], result["train_seconds"]
             print(f"{name}: F1 {f1:.1f}, trained in {seconds:.0f} s", flush=True)
         gc.collect()

@@ -1,7 +1,9 @@
 """What a measurement was made with."""
 
 import subprocess
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -9,6 +11,7 @@ import torch
 ARCHIVED_COMMIT = "$Format:%h$"
 
 
+@cache
 def commit() -> str | None:
     """The short hash of this code, with "-dirty" after it if tracked files have changed."""
     if not ARCHIVED_COMMIT.startswith("$"):
@@ -21,7 +24,7 @@ def commit() -> str | None:
     return found.stdout.strip() or None
 
 
-def provenance(gpu_id: int) -> dict[str, str | int | None]:
+def provenance(gpu_id: int) -> dict[str, Any]:
     return {
         "device": torch.cuda.get_device_name(gpu_id) if gpu_id >= 0 else "CPU",
         "threads": torch.get_num_threads(),

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import spacy
@@ -62,6 +63,22 @@ def test_an_interrupted_grid_resumes(run: Callable, model: Memorizer) -> None:
     run()
     run()
     assert model.trained == [0, 1]
+
+
+def test_a_kept_pipeline_is_trained_once_for_one_result(run, model, tmp_path, monkeypatch):
+    options = ["--splits", "0", "--keep", str(tmp_path / "kept")]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(grid, "assess", Mock(side_effect=KeyboardInterrupt))
+        run(*options)
+    monkeypatch.setattr(grid, "commit", lambda: "later")
+    run(*options)
+    (path,) = (tmp_path / "results").iterdir()
+    result = srsly.read_json(path)
+    assert model.trained == [0]
+    assert result["commit"] != result["scored_at_commit"] == "later"
+    path.unlink()
+    run(*options)
+    assert model.trained == [0, 0]
 
 
 def test_a_failed_run_spares_the_others_and_is_retried(run: Callable, model: Memorizer) -> None:
