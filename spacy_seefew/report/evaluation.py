@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from spacy.language import Language
 
-from .explanation import Explainer
+from .explanation import Explainer, spread_seeds
 from .markup import Cell, element, page, table
 from .mistakes import Kind, Mistake, count_confusions, find_mistakes
 from .scores import Outcome, score, tabulate
@@ -25,13 +26,14 @@ def _parts(explainer: Explainer, outcomes: Sequence[Outcome]) -> Iterator[str]:
     yield element("h2", "Confusion matrix")
     yield element("p", "Spans by gold label (rows) and predicted label (columns).", "note")
     yield _confusion_table(outcomes)
-    groups: defaultdict[Kind, list[tuple[int, Mistake]]] = defaultdict(list)
-    for i, outcome in enumerate(outcomes):
+    groups: defaultdict[Kind, list[tuple]] = defaultdict(list)
+    for number, outcome in enumerate(outcomes, 1):
+        heat = spread_seeds(outcome.doc, outcome.candidates)
         for mistake in find_mistakes(outcome.gold.ents, outcome.predicted):
-            groups[mistake.kind].append((i, mistake))
+            groups[mistake.kind].append((outcome, number, heat, mistake))
     for kind in Kind:
         yield element("h2", f"{kind.value} ({len(groups[kind]):,})")
-        yield from (_show(explainer, outcomes[i], i + 1, mistake) for i, mistake in groups[kind])
+        yield from (_show(explainer, *case) for case in groups[kind])
 
 
 def _confusion_table(outcomes: Sequence[Outcome]) -> str:
@@ -46,7 +48,9 @@ def _confusion_table(outcomes: Sequence[Outcome]) -> str:
     return table(["Gold", *(label or _NONE for label in labels)], rows, "confusion")
 
 
-def _show(explainer: Explainer, outcome: Outcome, number: int, mistake: Mistake) -> str:
+def _show(
+    explainer: Explainer, outcome: Outcome, number: int, heat: np.ndarray, mistake: Mistake
+) -> str:
     gold, doc, candidates, _ = outcome
     entities = [*mistake.gold, *mistake.predicted]
     start = max(min(entity.start for entity in entities) - _CONTEXT, 0)
@@ -58,7 +62,7 @@ def _show(explainer: Explainer, outcome: Outcome, number: int, mistake: Mistake)
             ("Predicted", doc, mistake.predicted),
         )
     )
-    why = "" if candidates is None else explainer.reasons(doc, candidates, range(start, end))
+    why = "" if candidates is None else explainer.reasons(doc, candidates, heat, range(start, end))
     return (
         f'<section><div class="error">{"".join(sides)}</div>'
         f"<details><summary>Example {number:,}</summary>{why}</details></section>\n"

@@ -57,6 +57,14 @@ def explanation_page(
     return page(_TITLE, sections)
 
 
+def spread_seeds(doc: Doc, candidates: Candidates | None) -> np.ndarray:
+    """Each token's seed score. Whitespace has none."""
+    heat = np.zeros(len(doc))
+    if candidates is not None and len(candidates.seeds):
+        heat[~doc.to_array("IS_SPACE").astype(bool)] = candidates.seeds
+    return heat
+
+
 class Explainer:
     def __init__(self, nlp: Language) -> None:
         self.component = next(iter(list_components(nlp)), None)
@@ -67,17 +75,14 @@ class Explainer:
     ) -> str:
         parts = [element("div", heading, "note") * bool(heading), self.highlight(doc[:], doc.ents)]
         if candidates is not None and len(candidates.seeds):
-            why = self.reasons(doc, candidates, range(len(doc)))
+            why = self.reasons(doc, candidates, spread_seeds(doc, candidates), range(len(doc)))
             parts.append(f"<details{' open' * is_open}><summary>Why</summary>{why}</details>")
         return f"<section>{''.join(parts)}</section>\n"
 
-    def reasons(self, doc: Doc, candidates: Candidates, tokens: range) -> str:
+    def reasons(self, doc: Doc, candidates: Candidates, heat: np.ndarray, tokens: range) -> str:
         """The heat map and the candidates, within these tokens."""
-        is_word = ~doc.to_array("IS_SPACE").astype(bool)
-        scores = np.zeros(len(doc))
-        scores[is_word] = candidates.seeds
         words = (
-            shaded("span", doc[i].text, scores[i], f"{scores[i]:.2f}") + doc[i].whitespace_
+            shaded("span", doc[i].text, heat[i], f"{heat[i]:.2f}") + doc[i].whitespace_
             for i in tokens
         )
         parts = [
