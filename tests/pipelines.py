@@ -103,6 +103,10 @@ def found(nlp, texts=tiny.TEXTS):
     return [tiny.entities(doc) for doc in nlp.pipe(texts)]
 
 
+def tags(nlp):
+    return [[token.tag_ for token in doc] for doc in nlp.pipe(tiny.TEXTS)]
+
+
 def encoder_of(nlp):
     return nlp.get_pipe("see_few").upstream.find_encoder(None)
 

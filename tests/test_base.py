@@ -11,7 +11,7 @@ from spacy_seefew.report import evaluate
 
 from . import tiny
 from .commands import run, set_options
-from .pipelines import QUICK, bare, examples, found, gold
+from .pipelines import QUICK, bare, examples, found, gold, tags
 
 STOCK = [
     "Mira [Tan brewed](ORG) [oolong](ORG) in Taipei.",
@@ -36,10 +36,6 @@ def stock(tmp_path_factory):
     nlp.meta["performance"] = {"ents_f": 1.0, "tag_acc": 1.0}
     nlp.to_disk(path := tmp_path_factory.mktemp("stock"))
     return path
-
-
-def tags(nlp):
-    return [[token.tag_ for token in doc] for doc in nlp.pipe(tiny.TEXTS)]
 
 
 def test_train_adds_entities_to_a_base(stock, data, encoder, tmp_path):

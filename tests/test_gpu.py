@@ -10,6 +10,7 @@ from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 from spacy_seefew.configs import load_config
 
 from . import tiny
+from .commands import SEEFEW, set_options
 from .pipelines import QUICK, QUICK_PAPER
 
 pytestmark = pytest.mark.skipif(not (has_cupy_gpu and has_torch_cuda_gpu), reason="needs a GPU")
@@ -48,8 +49,7 @@ def test_a_cpu_pipeline_runs_on_a_gpu_in_bfloat16(saved):
 
 
 def test_seefew_train_finds_the_gpu_by_itself(data, encoder, tmp_path):
-    settings = [f"--set={key}={value}" for key, value in QUICK.items()]
-    command = [sys.executable, "-m", "spacy_seefew", "train", data, "--dev", data, *settings]
+    command = [*SEEFEW, "train", data, "--dev", data, *set_options(QUICK)]
     command += ["--encoder", encoder, "-o", tmp_path / "model"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Running on the CPU" not in result.stderr and "dev F1 100.0" in result.stderr

@@ -19,15 +19,12 @@ from .pipelines import (
     found,
     loop,
     start,
+    tags,
     train,
     weights,
 )
 
 both_models = pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
-
-
-def tags(nlp):
-    return [[token.tag_ for token in doc] for doc in nlp.pipe(tiny.TEXTS)]
 
 
 def right_tags(nlp):
