@@ -20,10 +20,11 @@ from spacy.util import minibatch
 from thinc.api import get_torch_default_device
 from transformers import AutoModel, AutoTokenizer
 
-from spacy_seefew.data.texts import pipe_texts, read_texts
+from spacy_seefew.data.texts import read_texts
 from spacy_seefew.data.writers import write_docs
 from spacy_seefew.loading import use_gpu
 from spacy_seefew.network.checkpoints import choose_dtype
+from spacy_seefew.pipelines import pipe_texts
 
 from .datasets import DATASETS, DOWNLOADED, Split, require_data
 from .markdown import table

@@ -15,10 +15,11 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from .data.docs import list_scores
-from .data.texts import Text, chunk_texts, pipe_texts
+from .data.texts import Text, chunk_texts
 from .errors import SeeFewError
 from .extras import require
 from .loading import load_pipeline
+from .pipelines import pipe_texts
 
 _PRIVATE = {
     # Despite its name, this keeps every Ray process on the loopback interface, on any system.

@@ -1,7 +1,7 @@
 """Finding, running and moving the see_few component of a whole pipeline."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -10,8 +10,11 @@ from spacy.tokens import Doc
 from spacy.util import load_model_from_config, minibatch, registry
 
 from .component import SeeFew
+from .data.align import check_text
+from .data.texts import Text, chunk_texts
 from .errors import SeeFewError
 from .network.decode import Candidates
+from .private import forgetting
 
 
 def find_component(nlp: Language, name: str | None = None) -> SeeFew:
@@ -52,6 +55,20 @@ def annotate(
         component.set_annotations(batch, candidates)
         rest = nlp.pipe(batch, disable=disable + names[: at + 1])
         yield from zip(rest, candidates, strict=True)
+
+
+def pipe_texts(
+    nlp: Language, texts: Iterable[Text], pipe: Callable[[list[str]], Iterable] | None = None
+) -> Generator[tuple[Any, Text], None, None]:
+    """Run a pipeline in flat memory. A Doc is valid only until the next one is asked for.
+
+    pipe: What to call in place of `nlp.pipe`.
+    """
+    for chunk in chunk_texts(texts):
+        for item in chunk:
+            check_text(item.text, item.where, nlp)
+        with forgetting(nlp):
+            yield from zip((pipe or nlp.pipe)([item.text for item in chunk]), chunk, strict=True)
 
 
 def forget_scores(nlp: Language) -> None:

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 
 from spacy_seefew.batching import Annotation, EncodedDocs, training_batch
-from spacy_seefew.data.texts import Text, pipe_texts
+from spacy_seefew.data.texts import Text
 from spacy_seefew.examples import as_example
 from spacy_seefew.network.batch import UNKNOWN
+from spacy_seefew.pipelines import pipe_texts
 from spacy_seefew.sentences import find_sentences
 from spacy_seefew.windows import Layout
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..data.files import STDIN, list_files
-from ..data.texts import TEXT_FORMATS, pipe_texts, read_texts
+from ..data.texts import TEXT_FORMATS, read_texts
 from ..data.writers import PREDICTION_FORMATS, output_format, write_docs
 from ..errors import SeeFewError
 from ..outputs import check_not_input, write_text
@@ -59,6 +59,7 @@ def predict(
     from tqdm import tqdm
 
     from ..loading import load_pipeline, read_language
+    from ..pipelines import annotate, pipe_texts
 
     lang = read_language(model)
     read = partial(read_texts, format=format, encoding=encoding, text_field=text_field, lang=lang)
@@ -69,8 +70,6 @@ def predict(
         model = str(Path(model).resolve()) if Path(model).exists() else model
         results = pipe_on_ray(model, partial(read, texts.absolute()), ray, workers, gpu_id != -1)
     elif to == "html":
-        from ..pipelines import annotate
-
         nlp = load_pipeline(model, gpu_id)
         results = pipe_texts(nlp, read(texts), partial(annotate, nlp))
     else:

@@ -1,22 +1,19 @@
-"""Unlabelled texts, streamed from files and through a pipeline."""
+"""Unlabelled texts, streamed from files."""
 
 import json
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import SeeFewError
 from ..extras import require
-from .align import check_text, token_joiner
+from .align import token_joiner
 from .docs import is_docbin, list_scores, load_docs
 from .files import CSV_SUFFIXES, JSON_SUFFIXES, csv_rows, is_pair, json_rows, list_files, open_text
 from .spans import TEXT_KEYS, lower_keys, plain_key, text_fields
 from .tokens import find_tokens
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 TEXT_FORMATS = ("txt", "jsonl", "csv", "parquet", "spacy")
 # What brat and Spark put beside the data.
@@ -54,21 +51,6 @@ def read_texts(
         raise SeeFewError(f"{source} holds no files. Put each text in a .txt file.")
     rows = (row for file in files for row in _read_rows(file, source, format, encoding))
     return (_find_text(row, where, text_field, lang) for where, row in rows)
-
-
-def pipe_texts(
-    nlp: "Language", texts: Iterable[Text], pipe: Callable[[list[str]], Iterable] | None = None
-) -> Generator[tuple[Any, Text], None, None]:
-    """Run a pipeline in flat memory. A Doc is valid only until the next one is asked for.
-
-    pipe: What to call in place of `nlp.pipe`.
-    """
-    for chunk in chunk_texts(texts):
-        for item in chunk:
-            check_text(item.text, item.where, nlp)
-        # Without a zone, the vocabulary keeps every word that it has ever seen.
-        with nlp.memory_zone():
-            yield from zip((pipe or nlp.pipe)([item.text for item in chunk]), chunk, strict=True)
 
 
 def chunk_texts(texts: Iterable[Text]) -> Iterator[list[Text]]:

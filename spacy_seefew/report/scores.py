@@ -33,14 +33,17 @@ class Outcome(NamedTuple):
         return [e for e in asked if all(t.ent_iob for t in self.gold[e.start : e.end])]
 
 
-def run_on(nlp: Language, docs: Sequence[Doc], *, progress: bool = False) -> Iterator[Outcome]:
+def run_on(
+    nlp: Language, docs: Sequence[Doc], *, progress: bool = False, disable: Iterable[str] = ()
+) -> Iterator[Outcome]:
     """Run `nlp` on the tokens of gold docs."""
     ours = list_components(nlp)
     unasked = frozenset(label for pipe in ours for label in pipe.cfg["outranks"])
     unasked -= {label for pipe in ours for label in pipe.labels}
     unasked -= {entity.label_ for doc in docs for entity in doc.ents}
     bar = tqdm(docs, desc="Evaluating", unit=" texts", leave=False, disable=not progress or None)
-    for gold, output in zip(bar, annotate(nlp, map(strip_annotation, docs)), strict=True):
+    outputs = annotate(nlp, map(strip_annotation, docs), disable)
+    for gold, output in zip(bar, outputs, strict=True):
         yield Outcome(gold, *output, unasked)
 
 

@@ -53,7 +53,8 @@ def fit(
     component.tidy_config()
     if labels:
         component.describe(read_labels(labels))
-    names, reader = read_tag_names(labels) if labels else None, private_reader(nlp)
+    names = read_tag_names(labels) if labels else None
+    reader = private_reader(nlp)
 
     def read(source: Source) -> list[Doc]:
         dataset = read_examples(

@@ -20,7 +20,7 @@ from ..pipelines import copy_pipeline, find_component, graft, list_others, share
 from ..private import private_reader
 from ..raw import RawSource, sample_raw
 from ..report.agreement import Comparison, compare
-from ..report.scores import evaluate
+from ..report.scores import run_on, score
 from .fit import require_old_labels, train_all
 
 SENTENCES = 2000
@@ -142,7 +142,9 @@ def find_shortfall(
     teacher: Language, student: Language, comparison: Comparison, dev: Sequence[Doc]
 ) -> str | None:
     if dev:
-        theirs, ours = (_score(nlp, dev) for nlp in (teacher, student))
+        # see_few alone, since the other components may need the pipeline's own vocabulary.
+        runs = (run_on(nlp, dev, disable=list_others(nlp)) for nlp in (teacher, student))
+        theirs, ours = (100 * score(run)["micro_f1"] for run in runs)
         if ours < theirs:
             return f"its F1 on the development set is {ours:.1f}, and the teacher's {theirs:.1f}"
     elif not any(comparison.entities):
@@ -150,9 +152,3 @@ def find_shortfall(
     elif comparison.agreement < _MIN_AGREEMENT:
         return f"it agrees with the teacher on less than {_MIN_AGREEMENT:.0%} of the entities"
     return None
-
-
-def _score(nlp: Language, dev: Sequence[Doc]) -> float:
-    """The F1 of see_few alone. The other components may need the pipeline's own vocabulary."""
-    with nlp.select_pipes(disable=[name for name in list_others(nlp) if name in nlp.pipe_names]):
-        return 100 * evaluate(nlp, dev)["micro_f1"]
