@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from thinc.api import get_torch_default_device
+
+from spacy_seefew.network.checkpoints import choose_dtype
 
 # `git archive` fills this in, so a copy with no repository still knows its commit.
 ARCHIVED_COMMIT = "$Format:%h$"
@@ -27,6 +30,7 @@ def commit() -> str | None:
 def provenance(gpu_id: int) -> dict[str, Any]:
     return {
         "device": torch.cuda.get_device_name(gpu_id) if gpu_id >= 0 else "CPU",
+        "bfloat16": choose_dtype("auto", get_torch_default_device()) == torch.bfloat16,
         "threads": torch.get_num_threads(),
         "commit": commit(),
     }
