@@ -16,20 +16,17 @@ from spacy.tokens import Doc, Token
 from spacy.training import biluo_tags_to_spans, iob_to_biluo
 from spacy.util import fix_random_seed, minibatch
 from thinc.api import get_torch_default_device
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, dropout
 from tqdm import tqdm
-from transformers import (
-    AutoModelForTokenClassification,
-    AutoTokenizer,
-    get_scheduler,
-)
+from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from spacy_seefew.network.checkpoints import choose_dtype
+from spacy_seefew.network.encoder import Encoder
+from spacy_seefew.network.pieces import PieceTokenizer
+from spacy_seefew.training.optimizer import AdamW, take_step
 
 from .datasets import Split
 from .schedule import BATCH_SIZE, ENCODERS, WARMUP, batches, default_steps
-
-MAX_PIECES = 510
 
 
 def bio_tag(token: Token) -> str:
@@ -55,23 +52,24 @@ class TokenTagger:
 
     def load(self, source: str | Path, **config: object) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(source)
-        self.network = AutoModelForTokenClassification.from_pretrained(source, **config)
+        self.network = AutoModelForTokenClassification.from_pretrained(
+            source, dtype=torch.float32, **config
+        )
         self.network.to(self.device)
+        encoder = Encoder(self.network.base_model, PieceTokenizer.from_hf(self.tokenizer), "")
+        dtype = choose_dtype("auto", self.device)
+        self.encoder = encoder.prepare(self.device, dtype, freeze_embeddings=True)
 
-    def logits(self, docs: Sequence[Doc]) -> torch.Tensor:
+    def logits(self, docs: Sequence[Doc], train: bool = False) -> torch.Tensor:
         """RETURNS: The tag logits of all the words in order, shape (n_words, n_tags)."""
-        tokenizer, rows, firsts = self.tokenizer, [], []
-        for row, doc in enumerate(docs):
-            words = tokenizer([f" {t.text}" for t in doc], add_special_tokens=False).input_ids
-            words = [pieces or [tokenizer.unk_token_id] for pieces in words]
-            pieces = [*chain(*words)][:MAX_PIECES]
-            rows.append([tokenizer.cls_token_id, *pieces, tokenizer.sep_token_id])
-            starts = accumulate(map(len, words[:-1]), initial=1)
-            firsts += [(row, min(at, MAX_PIECES + 1)) for at in starts]
-        inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(self.device)
-        halved = choose_dtype("auto", self.device) == torch.bfloat16
-        with torch.autocast(self.device.type, torch.bfloat16, halved):
-            return self.network(**inputs).logits[torch.tensor(firsts).unbind(1)].float()
+        tokenizer, room = self.encoder.tokenizer, self.encoder.max_length - 2
+        rows, firsts = [], []
+        for doc in docs:
+            words = [tokenizer.word(token.text) for token in doc]
+            rows.append(tokenizer.row([*chain(*words)][:room]))
+            firsts.append([min(at, room + 1) for at in accumulate(map(len, words[:-1]), initial=1)])
+        states = self.encoder(rows, train=train, picks=firsts)
+        return self.network.classifier(dropout(states, 0.1, train))
 
     def fit(
         self,
@@ -85,28 +83,24 @@ class TokenTagger:
         tags = ["O", *(f"{prefix}-{label}" for label in labels for prefix in "BI")]
         self.load(encoder, id2label=dict(enumerate(tags)))
         steps, size, rate, head_rate, decay = schedule
-        body, head = self.network.base_model, self.network.classifier
-        body.embeddings.requires_grad_(False)
-        groups = [
-            {"params": body.encoder.parameters()},
-            {"params": head.parameters(), "lr": head_rate},
-        ]
-        optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
-        rates = get_scheduler(
-            "linear" if decay else "constant", optimizer, round(WARMUP * steps), steps
+        optimizer = AdamW(
+            learn_rate=rate,
+            head_rate=head_rate,
+            warmup=WARMUP,
+            total_steps=steps if decay else None,
+            L2=0.01,
+            eps=1e-8,
+            grad_clip=1.0,
+            bias_correction=True,
         )
         best_score, best = -1.0, None
         for step, batch in enumerate(
             tqdm(batches(docs, steps, size), total=steps, disable=None), 1
         ):
-            self.network.train()
             gold = [tags.index(bio_tag(token)) for doc in batch for token in doc]
-            cross_entropy(self.logits(batch), torch.tensor(gold, device=self.device)).backward()
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-            optimizer.step()
-            rates.step()
-            optimizer.zero_grad()
-            self.network.eval()
+            logits = self.logits(batch, train=True)
+            cross_entropy(logits, torch.tensor(gold, device=self.device)).backward()
+            take_step(optimizer, self.encoder.module, [self.network.classifier])
             if choice and step % choice[0] == 0 and (score := choice[1]()) > best_score:
                 best_score, best = score, deepcopy(self.network.state_dict())
         if best is not None:
@@ -114,7 +108,7 @@ class TokenTagger:
 
     def pipe(self, stream: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            for batch in minibatch(sorted(filter(len, docs), key=len), 32):
+            for batch in minibatch(filter(len, docs), 256):
                 with torch.no_grad():
                     best = self.logits(batch).argmax(1).split([len(doc) for doc in batch])
                 for doc, ids in zip(batch, best, strict=True):

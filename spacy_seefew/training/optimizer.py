@@ -100,15 +100,16 @@ def has_gradient(module: nn.Module) -> bool:
 
 
 @torch.no_grad()
-def take_step(optimizer: Optimizer, encoder: nn.Module | None, networks: Sequence[Network]) -> None:
+def take_step(optimizer: Optimizer, encoder: nn.Module | None, heads: Sequence[nn.Module]) -> None:
     """Update the weights that have gradients, and clear those.
 
     The moments live in the thinc optimizer's own tables, so they go when it goes. Another kind of
     optimizer lends its settings, but never a rate that is unsafe for the encoder.
     """
     pretrained = set(encoder.parameters() if encoder else ())
+    networks = [head for head in heads if isinstance(head, Network)]
     pretrained.update(p for network in networks for p in network.entailer.pretrained())
-    modules: Iterable[nn.Module] = [*filter(None, [encoder]), *networks]
+    modules: Iterable[nn.Module] = [*filter(None, [encoder]), *heads]
     weights = [p for module in modules for p in module.parameters() if p.grad is not None]
     if not weights:
         return
