@@ -102,9 +102,15 @@ def build_link_proposer(*, dropout: float, floor: float) -> Proposer:
 
 
 @registry.misc("spacy_seefew.ClozeEntailer.v1")
-def build_cloze_entailer(*, dropout: float, cascade: float | None) -> Entailer:
-    """cascade: At prediction time, skip the second pass where the first is at least this sure."""
-    return ClozeEntailer(dropout=dropout, cascade=cascade)
+def build_cloze_entailer(
+    *, dropout: float, cascade: float | None, label_cascade: float | None = None
+) -> Entailer:
+    """At prediction time, the second pass is skipped where the first is sure.
+
+    cascade: How sure it must be. With None, nothing is skipped.
+    label_cascade: A lower bar for a label. It is "not an entity" that is often sure and wrong.
+    """
+    return ClozeEntailer(dropout=dropout, cascade=cascade, label_cascade=label_cascade)
 
 
 @registry.misc("spacy_seefew.DirectEntailer.v1")

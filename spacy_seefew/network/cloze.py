@@ -30,9 +30,12 @@ class _Row:
 class ClozeEntailer(DirectEntailer):
     n_readings = 2
 
-    def __init__(self, *, dropout: float, cascade: float | None) -> None:
+    def __init__(
+        self, *, dropout: float, cascade: float | None, label_cascade: float | None
+    ) -> None:
         super().__init__(dropout=dropout)
         self.cascade = cascade
+        self.label_cascade = label_cascade
 
     def build(self, spec: Spec) -> None:
         super().build(spec)
@@ -44,7 +47,11 @@ class ClozeEntailer(DirectEntailer):
         logits, doubt = self._direct(batch, spans), self._doubt(proposal)
         doubtful = np.arange(len(spans))
         if self.cascade is not None:
-            doubtful = doubtful[((logits + doubt).softmax(1).amax(1) < self.cascade).cpu().numpy()]
+            first = (logits + doubt).softmax(1).cpu().numpy()
+            sure = first.max(1) >= self.cascade
+            if self.label_cascade is not None:
+                sure |= first[:, 1:].max(1) >= self.label_cascade
+            doubtful = doubtful[~sure]
         if len(doubtful):
             cloze = self._cloze(encoder, self._write_rows(encoder, batch, spans[doubtful]))
             logits[beside(doubtful, logits)] = (take(logits, doubtful) + cloze) / 2

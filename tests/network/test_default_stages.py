@@ -95,11 +95,14 @@ def test_candidates_that_do_not_fit_one_row_go_in_another(trained):
     assert masks == [encoder.tokenizer.special["mask"]] * 80
 
 
-@pytest.mark.parametrize(("cascade", "reads"), [(None, True), (0.0, False)])
-def test_the_cascade_decides_whether_the_second_pass_runs(nlp, cascade, reads, monkeypatch):
+@pytest.mark.parametrize(
+    ("bars", "reads"),
+    [((None, 0.0), True), ((0.0, None), False), ((2.0, None), True), ((2.0, 0.0), False)],
+)
+def test_the_cascade_decides_whether_the_second_pass_runs(nlp, bars, reads, monkeypatch):
     entailer, calls = nlp.get_pipe("see_few").network.entailer, []
     read = entailer._read
     monkeypatch.setattr(entailer, "_read", lambda *args: calls.append(1) or read(*args))
-    entailer.cascade = cascade
+    entailer.cascade, entailer.label_cascade = bars
     assert any(found(nlp))
     assert bool(calls) == reads
