@@ -11,7 +11,7 @@ from spacy_seefew.configs import load_config
 
 from . import tiny
 from .commands import SEEFEW, set_options
-from .pipelines import QUICK, QUICK_PAPER
+from .pipelines import QUICK, QUICK_PAPER, QUICK_STUDENT
 
 pytestmark = pytest.mark.skipif(not (has_cupy_gpu and has_torch_cuda_gpu), reason="needs a GPU")
 
@@ -53,6 +53,12 @@ def test_seefew_train_finds_the_gpu_by_itself(data, encoder, tmp_path):
     command += ["--encoder", encoder, "-o", tmp_path / "model"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Running on the CPU" not in result.stderr and "dev F1 100.0" in result.stderr
+
+
+def test_a_student_from_a_gpu_runs_on_both_devices(saved, data, raw, tmp_path):
+    options = ["--train", data, "-o", tmp_path / "student", *set_options(QUICK_STUDENT)]
+    python("-m", "spacy_seefew", "distill", saved, raw, *options, "--gpu-id", 0)
+    assert all(f1(tmp_path / "student", data, gpu_id) > 0.9 for gpu_id in (0, -1))
 
 
 @pytest.mark.parametrize("method", ["ept", "melm"])

@@ -4,7 +4,6 @@ import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy.tokens import Span
 
 from spacy_seefew import SeeFewError, distill, fit
 from spacy_seefew.network.encoder import Encoder
@@ -53,18 +52,6 @@ def test_the_teachers_other_components_and_tokens_stay(nlp):
     assert len(student.make_doc("xy")) == 2
     assert nlp.pipe_names == ["transformer", "see_few", "entity_ruler"]
     assert found(nlp)[0] == tiny.ENTITIES[0]
-
-
-def test_a_mention_takes_its_commonest_label(nlp, monkeypatch):
-    labels = iter(["CITY", "TEA", "CITY"])
-
-    def annotate(self, docs, scores):
-        for doc in docs:
-            doc.ents = [Span(doc, 0, 1, next(labels))]
-
-    monkeypatch.setattr(type(nlp.get_pipe("see_few")), "set_annotations", annotate)
-    docs = students.label_sentences(nlp, [nlp.make_doc(f"Assam {n}") for n in range(3)])
-    assert [tiny.entities(doc) for doc in docs] == [[("Assam", "CITY")]] * 3
 
 
 def test_agreement_is_the_f1_of_one_against_the_other(nlp, saved):

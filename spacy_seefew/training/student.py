@@ -1,19 +1,17 @@
 """Learning from unlabelled text: a trained model labels it, and a one-pass student learns."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc, Span
-from tqdm import tqdm
+from spacy.tokens import Doc
 
 from ..configs import load_config
 from ..data import Source, read_examples
 from ..errors import SeeFewError
-from ..examples import split_sentences, strip_annotation
+from ..examples import split_sentences
 from ..loading import build_pipeline
 from ..network.checkpoints import load_settings
 from ..pipelines import copy_pipeline, find_component, graft, list_others, share_tokenizer
@@ -22,6 +20,7 @@ from ..raw import RawSource, sample_raw
 from ..report.agreement import Comparison, compare
 from ..report.scores import run_on, score
 from .fit import require_old_labels, train_all
+from .labelling import label_sentences
 
 SENTENCES = 2000
 _HELD_OUT = 200
@@ -121,21 +120,6 @@ def build_student(
     student = build_pipeline("student", {**recipe, **settings})
     share_tokenizer(teacher, student)
     return student
-
-
-def label_sentences(teacher: Language, sentences: Sequence[Doc]) -> list[Doc]:
-    """Have the teacher label copies. Each distinct mention then takes its most frequent label."""
-    stream = teacher.pipe(map(strip_annotation, sentences), disable=list_others(teacher))
-    docs = list(tqdm(stream, "Labelling", len(sentences), unit=" sentences", disable=None))
-    votes: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for entity in (entity for doc in docs for entity in doc.ents):
-        votes[entity.text][entity.label_] += 1
-    labelled = list(map(strip_annotation, docs))
-    for doc, copy in zip(docs, labelled, strict=True):
-        copy.set_ents(
-            [Span(copy, e.start, e.end, votes[e.text].most_common(1)[0][0]) for e in doc.ents]
-        )
-    return labelled
 
 
 def find_shortfall(
