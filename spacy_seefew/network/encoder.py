@@ -1,7 +1,7 @@
 """The one encoder that both passes share."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import chain
 from typing import Any
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from .arrays import beside, group_by_size, ints, ranges, starts_of, take
+from .arrays import Ints, beside, group_by_size, ints, ranges, starts_of, take
 from .packed import Pieces, can_pack, first_position, pad_rows, run_packed
 from .pieces import PieceTokenizer
 
@@ -89,8 +89,9 @@ class Encoder:
         states = torch.empty(int(counts.sum()), self.width, device=self.device)
         sources, targets = starts_of(lengths), starts_of(counts)
         order = np.argsort(lengths, kind="stable")
-        for group in group_by_size(lengths[order], self.chunk_size):
-            chunk = order[group]
+        chunks = [order[group] for group in self._group(lengths[order])]
+
+        def pack(chunk: Ints) -> Pieces:
             sizes = lengths[chunk]
             ids = ints(list(chain.from_iterable(rows[i] for i in chunk)))
             types = ints(ranges(-firsts[chunk], sizes) >= 0)
@@ -99,13 +100,21 @@ class Encoder:
                 wanted = ints(list(chain.from_iterable(picks[i] for i in chunk)))
                 wanted += np.repeat(starts_of(sizes), counts[chunk])
             added = None if prompt is None else take(prompt, ranges(sources[chunk], sizes))
-            output = self._run(Pieces(ids, types, sizes, wanted, added), train)
+            return Pieces(ids, types, sizes, wanted, added)
+
+        for chunk, output in zip(chunks, self._run_all(map(pack, chunks), train), strict=True):
             places = beside(ranges(targets[chunk], counts[chunk]), states)
             states.index_copy_(0, places, output.float())
         if states.requires_grad:
             factor = self.grad_factor
             states.register_hook(lambda gradient: gradient * factor)
         return states
+
+    def _group(self, lengths: Ints) -> Iterable[slice]:
+        return group_by_size(lengths, self.chunk_size)
+
+    def _run_all(self, chunks: Iterable[Pieces], train: bool) -> Iterable[Tensor]:
+        return (self._run(pieces, train) for pieces in chunks)
 
     def _run(self, pieces: Pieces, train: bool) -> Tensor:
         run = run_packed if can_pack(self.module.config) else _run_padded

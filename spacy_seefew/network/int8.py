@@ -1,6 +1,7 @@
 """An exported encoder, which ONNX Runtime runs on the CPU."""
 
-import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from ..errors import SeeFewError
 from ..extras import require
+from .arrays import Ints, group_by_size
 from .encoder import Encoder
 from .packed import Pieces, pad_rows
 from .pieces import PieceTokenizer
@@ -33,8 +35,14 @@ class Int8Encoder(Encoder):
         self.name = name
         _, self.width, self.max_length, self.has_segments, _ = model
         self._device = torch.device("cpu")
-        self._sessions: dict[int, Any] = {}
-        self._open_session()
+        runtime = require("onnxruntime", "onnx")
+        runtime.disable_telemetry_events()
+        options = runtime.SessionOptions()
+        # Chunks side by side are much faster than threads that share each small operation.
+        options.intra_op_num_threads = 1
+        self._session = runtime.InferenceSession(
+            model.graph, options, providers=["CPUExecutionProvider"]
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.tokenizer, self.name)
@@ -61,7 +69,18 @@ class Int8Encoder(Encoder):
     def fingerprint(self) -> int:
         return self.model.fingerprint
 
-    def _run(self, pieces: Pieces, train: bool) -> Tensor:
+    def _group(self, lengths: Ints) -> Iterable[slice]:
+        """Smaller chunks for a short text, so that every thread gets one."""
+        share = int(lengths.sum()) // torch.get_num_threads()
+        return group_by_size(lengths, min(self.chunk_size, share))
+
+    def _run_all(self, chunks: Iterable[Pieces], train: bool) -> Iterable[Tensor]:
+        # All are run before any is used, as PyTorch's threads spin on after each operation.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            outputs = list(pool.map(self._infer, chunks))
+        return (torch.from_numpy(output).to(self.device) for output in outputs)
+
+    def _infer(self, pieces: Pieces) -> np.ndarray:
         real, spread = pad_rows(pieces.lengths)
         inputs = {
             "ids": pieces.ids,
@@ -72,18 +91,4 @@ class Int8Encoder(Encoder):
             "gather": np.flatnonzero(real),
             "picks": pieces.picks,
         }
-        return torch.from_numpy(self._open_session().run(None, inputs)[0]).to(self.device)
-
-    def _open_session(self) -> Any:
-        """One for each process, as a session's threads do not survive a fork."""
-        if os.getpid() not in self._sessions:
-            runtime = require("onnxruntime", "onnx")
-            runtime.disable_telemetry_events()
-            options = runtime.SessionOptions()
-            options.intra_op_num_threads = torch.get_num_threads()
-            # PyTorch's threads run between calls, and need the cores.
-            options.add_session_config_entry("session.force_spinning_stop", "1")
-            self._sessions[os.getpid()] = runtime.InferenceSession(
-                self.model.graph, options, providers=["CPUExecutionProvider"]
-            )
-        return self._sessions[os.getpid()]
+        return self._session.run(None, inputs)[0]
