@@ -42,7 +42,9 @@ def test_ray_equals_one_process_though_a_worker_is_killed(distilled, tmp_path):
     distilled.nlp.to_disk(model := tmp_path / "model")
     texts = islice(cycle(["Jonas likes", "assam", "Oslo", "the shop", ""]), 6000)
     records = [json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(texts)]
-    wanted = run("predict", model, "-", input="".join(records)).stdout.splitlines()
+    # In a process of its own too, as this one is held to float32.
+    alone = [*SEEFEW, "predict", model, "-"]
+    wanted = subprocess.check_output(alone, input="".join(records), text=True).splitlines()
     assert len(wanted) == 6000 and any("score" in line for line in wanted)
     os.mkfifo(pipe := tmp_path / "texts.jsonl")
     Thread(target=feed, args=(pipe, records, killed := Event()), daemon=True).start()
