@@ -108,7 +108,7 @@ class TokenTagger:
 
     def pipe(self, stream: Iterable[Doc], batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            for batch in minibatch(filter(len, docs), 256):
+            if batch := list(filter(len, docs)):
                 with torch.no_grad():
                     best = self.logits(batch).argmax(1).split([len(doc) for doc in batch])
                 for doc, ids in zip(batch, best, strict=True):

@@ -39,6 +39,7 @@ class Int8Encoder(Encoder):
         runtime.disable_telemetry_events()
         options = runtime.SessionOptions()
         # Chunks side by side are much faster than threads that share each small operation.
+        # With no threads of its own, the session also survives a fork.
         options.intra_op_num_threads = 1
         self._session = runtime.InferenceSession(
             model.graph, options, providers=["CPUExecutionProvider"]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ def pool_verdicts(docs: Sequence[Doc], found: Sequence[Candidates]) -> Iterator[
     for own, old in zip(texts, found, strict=True):
         logits = np.array([means[text] for text in own], np.float32).reshape(old.classes.shape)
         classes, belief, rank = (x.numpy() for x in Verdicts.from_logits(torch.as_tensor(logits)))
-        yield Candidates(old.spans, classes, belief, rank, old.seeds, old.n_windows)
+        yield replace(old, classes=classes, belief=belief, rank=rank)
 
 
 @contextmanager
