@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 import spacy_seefew
 from spacy_seefew.data import write_examples
 from spacy_seefew.examples import squeeze
+from spacy_seefew.pipelines import find_component
 from spacy_seefew.training.student import SENTENCES
 from spacy_seefew.training.suggestions import POOL
 
@@ -64,7 +65,7 @@ def train_with(split: Split, more: list[Doc], output: Path, gpu_id: int) -> None
 def add_label_later(split: Split, output: Path, gpu_id: int) -> dict[str, Any]:
     """Train with one label unmarked, add it, and train on with everything marked."""
     nlp = bare_pipeline(split)
-    component = nlp.get_pipe("see_few")
+    component = find_component(nlp)
     label, description = component.cfg["descriptions"].popitem()
     docs = split.docs("train", nlp)
     for doc in docs:

@@ -28,7 +28,7 @@ t.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
 def train(folder: Path, width: int) -> Path:
     encoder, model = folder / f"encoder-{width}", folder / f"model-{width}"
     subprocess.run([sys.executable, "-c", MAKE_ENCODER, encoder, str(width)], check=True)
-    options = ["--encoder", encoder, "--output", model]
+    options: list[str | Path] = ["--encoder", encoder, "--output", model]
     subprocess.run([*SEEFEW, "train", DEMO / "examples.txt", *options], check=True)
     return model
 

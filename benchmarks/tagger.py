@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import spacy
 import torch
@@ -50,7 +50,7 @@ class TokenTagger:
     def __init__(self, nlp: Language, name: str) -> None:
         self.device = get_torch_default_device()
 
-    def load(self, source: str | Path, **config: object) -> None:
+    def load(self, source: str | Path, **config: Any) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(source)
         self.network = AutoModelForTokenClassification.from_pretrained(
             source, dtype=torch.float32, **config
@@ -128,9 +128,13 @@ class TokenTagger:
         return self
 
 
+def add_tagger(nlp: Language) -> TokenTagger:
+    return cast(TokenTagger, nlp.add_pipe("token_tagger"))
+
+
 def train_tagger(split: Split, output: Path, gpu_id: int) -> None:
     fix_random_seed(0)
     nlp = spacy.blank(split.lang)
     docs = split.docs("train")
-    nlp.add_pipe("token_tagger").fit(ENCODERS[split.lang], docs, Schedule(default_steps(docs)))
+    add_tagger(nlp).fit(ENCODERS[split.lang], docs, Schedule(default_steps(docs)))
     nlp.to_disk(output)

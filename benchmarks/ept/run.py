@@ -23,7 +23,7 @@ from spacy_seefew.report import evaluate
 from ..datasets import DOWNLOADED
 from ..markdown import table
 from ..provenance import provenance
-from ..tagger import Schedule
+from ..tagger import Schedule, add_tagger
 from .arms import ARMS, generate
 from .tasks import GROUPS, TASKS, Task, load_task
 
@@ -41,7 +41,7 @@ def macro_f1(nlp: Language, docs: Sequence[Doc]) -> float:
 
 def score_tagger(task: Task, generated: list[Doc], measure: str, args: argparse.Namespace) -> float:
     docs, nlp = task.train + generated, spacy.blank(task.lang)
-    tagger = nlp.add_pipe("token_tagger")
+    tagger = add_tagger(nlp)
     if measure == "equal":
         tagger.fit(args.encoder, docs, Schedule(args.steps))
     else:
@@ -58,7 +58,7 @@ def label_fit(task: Task, generated: list[Doc], judge: str) -> float:
     With nothing generated, it judges the gold mentions, which shows what a full mark is.
     """
     nlp = spacy.blank(task.lang)
-    nlp.add_pipe("token_tagger").load(judge)
+    add_tagger(nlp).load(judge)
     old = {entity.text for doc in task.train for entity in doc.ents} if generated else set()
     docs = generated or task.train
     return fmean(
