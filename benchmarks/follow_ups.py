@@ -1,4 +1,4 @@
-"""What users do after a first model: distill it, export it, label more, add a label."""
+"""What users do after a first model: distill or export it, augment, label more, add a label."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -39,6 +39,10 @@ def to_student(
     result = spacy_seefew.distill(spacy.load(parent), texts, split.path("train"), layers=layers)
     result.nlp.to_disk(output)
     return {"against_teacher": asdict(result.comparison), "shortfall": result.shortfall}
+
+
+def augment_checked(split: Split, output: Path, gpu_id: int, *, parent: Path) -> None:
+    seefew_train(split, output, gpu_id, augment="ept", settings=[f"augment.checker={parent}"])
 
 
 def add_suggested(split: Split, output: Path, gpu_id: int, *, parent: Path) -> None:

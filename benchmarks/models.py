@@ -56,6 +56,7 @@ VARIANTS = {
     "no-cascade": Model("No cascade", follow_ups.drop_cascade, parent="default"),
     "int8": Model("int8", follow_ups.to_int8, parent="default"),
     "ept": Model("With EPT", partial(seefew_train, augment="ept")),
+    "ept-checked": Model("With checked EPT", follow_ups.augment_checked, parent="default"),
     "suggested": Model("With 20 suggested sentences", follow_ups.add_suggested, parent="default"),
     "random": Model("With 20 random sentences", follow_ups.add_random),
     "added-label": Model("One label added later", follow_ups.add_label_later),

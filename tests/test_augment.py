@@ -186,12 +186,52 @@ def test_a_source_domain_is_learned_first_and_not_rewritten(encoder, monkeypatch
     assert set(map(context, docs)) == {context(doc) for doc in gold(ENGLISH) if doc.ents}
 
 
-def test_a_checker_drops_what_it_does_not_find():
-    checker = spacy.blank("en")
-    checker.add_pipe("entity_ruler").add_patterns([{"label": "CITY", "pattern": "Oslo"}])
-    examples = ["To [Oslo](CITY).", "In [Porto](CITY)."]
+@pytest.fixture
+def checker():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "CITY", "pattern": "Oslo"}])
+    return nlp
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The generated docs that training is given."""
+    docs, generate = [], Rewrites.apply
+    monkeypatch.setattr(Rewrites, "apply", lambda *a: [docs.append(d) or d for d in generate(*a)])
+    return docs
+
+
+@pytest.mark.parametrize(
+    "examples, kept",
+    [
+        (["To [Oslo](CITY).", "In [Porto](CITY)."], ["In Oslo."]),
+        (["To [Oslo](CITY). In [Porto](CITY)."], ["To Oslo. In Oslo."]),
+        (["From [Oslo](CITY) to [Porto](CITY)."], []),
+    ],
+)
+def test_a_checker_drops_the_sentences_that_it_gets_wrong(checker, examples, kept):
     docs = augment_examples(ENGLISH, examples, method="swap", checker=checker)
-    assert [doc.text for doc in docs] == ["In Oslo."]
+    assert [doc.text for doc in docs] == kept
+
+
+def test_training_takes_a_saved_checker(checker, seen, nlp, encoder, tmp_path):
+    data, folder = tmp_path / "cities.txt", tmp_path / "checker"
+    data.write_text("To [Oslo](CITY).\nIn [Porto](CITY).\n")
+    options = [data, "-o", tmp_path / "model", "--encoder", encoder]
+    options += set_options({"training.max_steps": 1, "augment.checker": folder})
+    with pytest.raises(SeeFewError, match="Add --augment"):
+        run("train", *options)
+    options.append("--augment=swap")
+    with pytest.raises(SeeFewError, match="no pipeline at"):
+        run("train", *options)
+    checker.to_disk(folder)
+    run("train", *options)
+    assert [doc.text for doc in seen] == ["In Oslo."]
+    seen.clear()
+    fit(nlp, tiny.EXAMPLES, steps=1, augment={"method": "swap", "checker": folder})
+    assert not seen
+    with pytest.raises(SeeFewError, match="Save the checker"):
+        fit(nlp, tiny.EXAMPLES, augment={"checker": checker})
 
 
 def test_novelty_counts_new_and_recombined_mentions(encoder):
@@ -215,18 +255,14 @@ def test_the_command_writes_generated_examples_only(data, encoder, tmp_path):
         run("augment", data, data)
 
 
-def test_train_sees_rewrites_but_counts_gold_only(data, encoder, tmp_path, monkeypatch):
-    seen, generate = [], Rewrites.apply
-    monkeypatch.setattr(Rewrites, "apply", lambda *a: [seen.append(d) or d for d in generate(*a)])
+def test_train_sees_rewrites_but_counts_gold_only(data, encoder, tmp_path, seen):
     options = ["--encoder", encoder, "--augment=ept", "--set=training.max_steps=1"]
     run("train", data, "-o", tmp_path / "model", *options)
     assert len(seen) == 15
     assert spacy.load(tmp_path / "model").get_pipe("see_few").cfg["mentions"] == 12
 
 
-def test_fit_takes_the_settings_of_augmentation(nlp, encoder, monkeypatch):
-    seen, generate = [], Rewrites.apply
-    monkeypatch.setattr(Rewrites, "apply", lambda *a: [seen.append(d) or d for d in generate(*a)])
+def test_fit_takes_the_settings_of_augmentation(nlp, encoder, seen):
     fit(nlp, tiny.EXAMPLES, steps=1, augment={"encoder": encoder, "rounds": 1, **BRIEF})
     assert len(seen) == 5
     with pytest.raises(SeeFewError, match="has no 'round'"):

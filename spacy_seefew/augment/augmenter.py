@@ -1,6 +1,7 @@
 """Augmentation inside any spaCy config's corpus reader."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
@@ -9,7 +10,9 @@ from spacy.util import registry
 
 from ..data import read_labels
 from ..data.docs import doc_mentions
+from ..errors import SeeFewError
 from ..examples import as_example
+from ..loading import open_pipeline, require_pipeline
 from ..training.corpus import Corpus
 from .rewrites import Rewrites
 from .settings import Settings
@@ -19,10 +22,15 @@ _latest: dict[str, Rewrites] = {}
 
 
 def augmenter_config(
-    method: str = "ept", encoder: str | None = None, **settings: Any
+    method: str = "ept",
+    encoder: str | None = None,
+    checker: str | Path | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """The block for one of this package's own configs."""
     Settings.parse({"method": method, **settings})
+    if not isinstance(checker, str | Path | None):
+        raise SeeFewError("Save the checker with nlp.to_disk(folder), and pass that folder.")
     return {
         "@augmenters": "spacy_seefew.Augmenter.v1",
         "path": "${paths.train}",
@@ -30,6 +38,7 @@ def augmenter_config(
         "method": method,
         "seed": "${training.seed}",
         "encoder": encoder,
+        "checker": checker and str(checker),
         "settings": settings,
     }
 
@@ -46,6 +55,7 @@ class Augmenter:
         encoder: str | None = None,
         labels: str | None = None,
         source: str | None = None,
+        checker: str | None = None,
         settings: dict[str, Any] | None = None,
     ) -> None:
         """Yield each example, and then its rewrites.
@@ -53,11 +63,13 @@ class Augmenter:
         path: The training data. An augmenter is shown one example at a time, and must learn all.
         labels: A file of label descriptions.
         source: Examples from another domain, which the language model learns first.
+        checker: A saved pipeline. A sentence is rewritten only if it then finds its entities.
         settings: The other fields of `Settings`.
         """
         named = {"method": method, "rounds": rounds, "seed": seed, "encoder": encoder}
         self.settings = Settings.parse(named | (settings or {}))
         self.labels = labels
+        self.checker = checker
         self.corpus = Corpus(path=path, labels=labels)
         self.source = Corpus(path=source, labels=labels, training=False)
         self._rewrites: Rewrites | None = None
@@ -69,6 +81,8 @@ class Augmenter:
         yield from map(as_example, self._rewrites.apply(example.reference))
 
     def _generate(self, nlp: Language) -> Rewrites:
+        if self.checker is not None:
+            require_pipeline(self.checker)
         docs, source = (c.read(nlp, report=lambda line: None) for c in (self.corpus, self.source))
         descriptions = read_labels(self.labels) if self.labels else {}
         for _, pipe in nlp.components:
@@ -80,4 +94,6 @@ class Augmenter:
         if key not in _latest:
             _latest.clear()
             _latest[key] = Rewrites.generate(nlp, docs, self.settings, descriptions, source)
-        return _latest[key]
+        if self.checker is None:
+            return _latest[key]
+        return _latest[key].confirmed(docs, open_pipeline(self.checker))

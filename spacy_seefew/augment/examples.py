@@ -8,7 +8,6 @@ from spacy.tokens import Doc, Span
 
 from ..data import Source, read_examples, read_labels, read_tag_names
 from ..data.labels import Labels
-from ..examples import mark, strip_annotation
 from ..network.checkpoints import load_tokenizer
 from .rewrites import Rewrites
 from .settings import Settings
@@ -40,7 +39,7 @@ def augment_examples(
     nlp: Gives the language and the tokenizer.
     labels: Descriptions by label, or a file of them.
     source: Examples from another domain, which the language model learns first.
-    checker: A trained pipeline. A rewrite is kept only if it finds all of the entities there.
+    checker: A trained pipeline. A sentence is rewritten only if it then finds all of its entities.
     settings: `method`, `rounds`, `seed` and the other fields of `Settings`.
     RETURNS: The generated examples only, up to one for each example and round.
     """
@@ -48,12 +47,9 @@ def augment_examples(
     docs = read_examples(examples, nlp, labels=names).docs
     first = [] if source is None else read_examples(source, nlp, labels=names).docs
     rewrites = Rewrites.generate(nlp, docs, parsed, read_labels(labels) if labels else {}, first)
-    generated = [new for doc in docs for new in rewrites.apply(doc)]
-    if checker is None:
-        return generated
-    copies = (strip_annotation(doc, checker.vocab) for doc in generated)
-    checked = zip(generated, checker.pipe(copies), strict=True)
-    return [doc for doc, found in checked if {*map(mark, doc.ents)} <= {*map(mark, found.ents)}]
+    if checker is not None:
+        rewrites = rewrites.confirmed(docs, checker)
+    return [new for doc in docs for new in rewrites.apply(doc)]
 
 
 def measure_novelty(gold: Sequence[Doc], generated: Sequence[Doc], encoder: str) -> Novelty:

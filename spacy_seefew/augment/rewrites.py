@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 
 from ..descriptions import Describer
 from ..errors import SeeFewError
-from ..examples import GENERATED, split_sentences
+from ..examples import GENERATED, mark, split_sentences, strip_annotation
 from ..languages import choose_wording
 from .rewriter import Rewriter
 from .settings import Settings
@@ -57,19 +57,39 @@ class Rewrites:
             rounds = [list(rewriter.rewrite(sentences)) for _ in range(settings.rounds)]
         return cls([{_key(e): _tokens(e, texts) for e, texts in found} for found in rounds])
 
+    def confirmed(self, docs: Sequence[Doc], checker: Language) -> "Rewrites":
+        """Those of the sentences in which a trained pipeline then finds all of the entities."""
+        sentences = [sentence for doc in docs for sentence in split_sentences(doc) if sentence.ents]
+        rounds = []
+        for mentions in self.rounds:
+            made = [_rewrite(doc, list(map(_key, doc.ents)), mentions) for doc in sentences]
+            found = checker.pipe(strip_annotation(doc, checker.vocab) for doc in made)
+            passed = {
+                _key(entity)
+                for old, new, read in zip(sentences, made, found, strict=True)
+                if {*map(mark, new.ents)} <= {*map(mark, read.ents)}
+                for entity in old.ents
+            }
+            rounds.append({key: tokens for key, tokens in mentions.items() if key in passed})
+        return Rewrites(rounds)
+
     def apply(self, doc: Doc) -> Iterator[Doc]:
         """Up to one copy of the doc for each round. Each differs from it and from the others."""
         keys = [_key(entity) for sentence in split_sentences(doc) for entity in sentence.ents]
         seen = {doc.text}
         for mentions in self.rounds:
-            pairs = zip(doc.ents, keys, strict=True)
-            new = replace_mentions(
-                doc, ((e, _as_mention(e, mentions[key])) for e, key in pairs if key in mentions)
-            )
+            new = _rewrite(doc, keys, mentions)
             if new.text not in seen:
                 seen.add(new.text)
                 new.user_data[GENERATED] = True
                 yield new
+
+
+def _rewrite(doc: Doc, keys: Sequence[Key], mentions: Mapping[Key, Tokens]) -> Doc:
+    pairs = zip(doc.ents, keys, strict=True)
+    return replace_mentions(
+        doc, ((e, _as_mention(e, mentions[key])) for e, key in pairs if key in mentions)
+    )
 
 
 def _key(entity: Span) -> Key:

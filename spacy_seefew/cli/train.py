@@ -1,6 +1,6 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,7 +22,11 @@ from .options import (
     read_data,
 )
 
-_STUDENT = "student."
+
+def _take_section(overrides: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """Remove and return settings that are not the config's own."""
+    keys = [key for key in overrides if key.startswith(prefix)]
+    return {key.removeprefix(prefix): overrides.pop(key) for key in keys}
 
 
 def train(
@@ -57,8 +61,10 @@ def train(
 ) -> None:
     """Train a pipeline from a few examples of each label."""
     overrides = parse_settings(settings)
-    keys = [key for key in overrides if key.startswith(_STUDENT)]
-    student_settings = {key.removeprefix(_STUDENT): overrides.pop(key) for key in keys}
+    student_settings = _take_section(overrides, "student.")
+    augment_settings = _take_section(overrides, "augment.")
+    if augment is None and augment_settings:
+        raise SeeFewError("The augment settings need a method. Add --augment ept, melm or swap.")
     if raw is None and (layers is not None or student_settings):
         raise SeeFewError("Only a student has --layers and student settings. Add --raw TEXTS.")
     given = {"vars.encoder": encoder, "nlp.lang": lang, "system.seed": seed}
@@ -75,8 +81,8 @@ def train(
     from ..training.fit import train_all
 
     if augment is not None:
-        name = overrides.get("vars.encoder")
-        overrides = {"corpora.train.augmenter": augmenter_config(augment, name), **overrides}
+        named = {"method": augment, "encoder": overrides.get("vars.encoder")} | augment_settings
+        overrides = {"corpora.train.augmenter": augmenter_config(**named), **overrides}
     use_gpu(gpu_id)
     host = None if base is None else open_pipeline(base)
     build = build_pipeline if host is None else partial(build_for_base, host)
