@@ -1,6 +1,8 @@
 """What users do after a first model: distill or export it, augment, label more, add a label."""
 
+from bisect import bisect_left
 from dataclasses import asdict
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,25 +47,38 @@ def augment_checked(split: Split, output: Path, gpu_id: int, *, parent: Path) ->
     seefew_train(split, output, gpu_id, augment="ept", settings=[f"augment.checker={parent}"])
 
 
-def add_suggested(split: Split, output: Path, gpu_id: int, *, parent: Path) -> None:
+def pick_suggested(split: Split, parent: Path) -> list[Doc]:
     """The corpus's own labels stand in for a user's corrections."""
     docs = pool(split)[:POOL]
     # Sentences that `suggest` cuts in parts have no gold doc of their own, and are passed over.
     gold = {squeeze(doc): doc for doc in docs}
     ranked = spacy_seefew.suggest(spacy.load(parent), [doc.text for doc in docs], 2 * ADDED)
-    chosen = [gold[squeeze(doc)] for doc in ranked if squeeze(doc) in gold]
-    train_with(split, chosen[:ADDED], output, gpu_id)
+    return [gold[squeeze(doc)] for doc in ranked if squeeze(doc) in gold][:ADDED]
 
 
-def add_random(split: Split, output: Path, gpu_id: int) -> None:
-    train_with(split, pool(split)[split.number * ADDED :][:ADDED], output, gpu_id)
+def add_suggested(split: Split, output: Path, gpu_id: int, *, parent: Path) -> dict[str, Any]:
+    return train_with(split, pick_suggested(split, parent), output, gpu_id)
 
 
-def train_with(split: Split, more: list[Doc], output: Path, gpu_id: int) -> None:
+def add_random(split: Split, output: Path, gpu_id: int) -> dict[str, Any]:
+    return train_with(split, pool(split)[split.number * ADDED :][:ADDED], output, gpu_id)
+
+
+def add_random_words(split: Split, output: Path, gpu_id: int, *, parent: Path) -> dict[str, Any]:
+    """Suggested sentences are long, so this reads at least as many words in random ones."""
+    budget = sum(map(len, pick_suggested(split, parent)))
+    docs = pool(split)[split.number * ADDED :]
+    count = bisect_left([*accumulate(map(len, docs))], budget) + 1
+    return train_with(split, docs[:count], output, gpu_id)
+
+
+def train_with(split: Split, more: list[Doc], output: Path, gpu_id: int) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "examples.spacy"
         write_examples([*split.docs("train"), *more], path)
         seefew_train(split, output, gpu_id, examples=path)
+    mentions = sum(len(doc.ents) for doc in more)
+    return {"added": {"sentences": len(more), "words": sum(map(len, more)), "mentions": mentions}}
 
 
 def add_label_later(split: Split, output: Path, gpu_id: int) -> dict[str, Any]:

@@ -59,6 +59,9 @@ VARIANTS = {
     "ept-checked": Model("With checked EPT", follow_ups.augment_checked, parent="default"),
     "suggested": Model("With 20 suggested sentences", follow_ups.add_suggested, parent="default"),
     "random": Model("With 20 random sentences", follow_ups.add_random),
+    "random-words": Model(
+        "With as many random words as suggested", follow_ups.add_random_words, parent="default"
+    ),
     "added-label": Model("One label added later", follow_ups.add_label_later),
 }
 for layers in (12, 6, 3):

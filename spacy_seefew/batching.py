@@ -71,13 +71,22 @@ class EncodedDocs:
         start, own_start, own_end, end = windows.T
         words = ranges(start, end - start)
         own = (np.repeat(own_start, end - start) <= words) & (words < own_end.repeat(end - start))
-        counts = self._counts[words]
-        vectors = pool(self.states, self._places[ranges(self._firsts[words], counts)], counts)
         first_pieces = self._places[self._firsts[own_start]]
         rows = self._rows[np.searchsorted(self._rows, first_pieces, "right") - 1]
         bounds = np.append(starts_of(end - start), len(words))
         pieces = [self.words[i] for i in words.tolist()]
-        return Batch(vectors, take(self.states, rows), pieces, bounds, own), words
+        return Batch(self.vectors(words), take(self.states, rows), pieces, bounds, own), words
+
+    def vectors(self, words: Ints) -> Tensor:
+        """The mean of each word's pieces."""
+        counts = self._counts[words]
+        return pool(self.states, self._places[ranges(self._firsts[words], counts)], counts)
+
+    def span_vectors(self, spans: Ints) -> Tensor:
+        """The mean of each span's words. The spans are token indices in the one doc."""
+        starts, ends = np.searchsorted(self.tokens, spans.T)
+        words = ranges(starts, ends - starts)
+        return pool(self.vectors(words), np.arange(len(words)), ends - starts)
 
 
 def _align(layout: Layout, output: TransformerData, encoder: Encoder) -> tuple[Ints, Ints, Ints]:

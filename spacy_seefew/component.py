@@ -275,17 +275,20 @@ class SeeFew(TrainablePipe):
     def predict(self, docs: Iterable[Doc]) -> list[Candidates]:
         """RETURNS: Each doc's scored candidates. The docs are not changed."""
         docs = list(docs)
-        upstream, encoder = self._connect()
         wordy = list(map(has_words, docs))
-        read = list(compress(docs, wordy))
-        outputs = upstream.read(read, self.cfg["encoder_fingerprint"]) if read else []
-        unsigned = outputs and upstream.component and not isinstance(outputs[0], EncodedDoc)
-        if unsigned and self._verified_vocab != id(read[0].vocab):
-            upstream.verify(*min(zip(read, outputs, strict=True), key=lambda pair: len(pair[0])))
-            self._verified_vocab = id(read[0].vocab)
-        found = iter(self.model.predict(wrapper.FirstPass(read, outputs, encoder)))
+        found = iter(self.model.predict(self.first_pass(list(compress(docs, wordy)))))
         nothing = Candidates.empty(len(self.labels) + 1)
         return [next(found) if kept else nothing for kept in wordy]
+
+    def first_pass(self, docs: Sequence[Doc]) -> wrapper.FirstPass:
+        """The model's input for docs that have words."""
+        upstream, encoder = self._connect()
+        outputs = upstream.read(docs, self.cfg["encoder_fingerprint"]) if docs else []
+        unsigned = outputs and upstream.component and not isinstance(outputs[0], EncodedDoc)
+        if unsigned and self._verified_vocab != id(docs[0].vocab):
+            upstream.verify(*min(zip(docs, outputs, strict=True), key=lambda pair: len(pair[0])))
+            self._verified_vocab = id(docs[0].vocab)
+        return wrapper.FirstPass(docs, outputs, encoder)
 
     def set_annotations(self, docs: Iterable[Doc], scores: Iterable[Candidates]) -> None:
         docs, labels, threshold = list(docs), self.labels, self.cutoff

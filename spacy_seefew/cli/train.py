@@ -81,8 +81,9 @@ def train(
     from ..training.fit import train_all
 
     if augment is not None:
-        named = {"method": augment, "encoder": overrides.get("vars.encoder")} | augment_settings
-        overrides = {"corpora.train.augmenter": augmenter_config(**named), **overrides}
+        named: dict[str, Any] = {"method": augment, "encoder": overrides.get("vars.encoder")}
+        block = augmenter_config(**named | augment_settings)
+        overrides = {"corpora.train.augmenter": block, **overrides}
     use_gpu(gpu_id)
     host = None if base is None else open_pipeline(base)
     build = build_pipeline if host is None else partial(build_for_base, host)

@@ -1,33 +1,44 @@
-"""Which sentences to label next: those that the model doubts, and that differ from each other."""
+"""Which sentences to label next: those that stand for the most of what the model doubts."""
 
-from collections import Counter
-from collections.abc import Sequence
-from math import log1p, sqrt
+import heapq
+from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import minibatch
+from torch import Tensor
 from tqdm import tqdm
 
+from ..batching import EncodedDocs
 from ..data import Source, read_examples
 from ..errors import SeeFewError
-from ..network.decode import Candidates, decode
-from ..pipelines import annotate, find_component, list_others
+from ..network.decode import decode
+from ..pipelines import find_component, list_others
 from ..private import private_reader
 from ..raw import RawSource, sample_raw
 
 POOL = 1000
-# Candidates count from this share of the threshold, as near misses are doubts too.
-_NEAR = 0.1
+# A few-shot model is often sure and wrong, so every candidate is doubted this much more.
+_LEAST_DOUBT = 0.1
+# The power of a cosine. It lets only near neighbours stand for each other.
+_SHARPNESS = 3
+# The power of a sentence's length that is its cost. Short sentences show little context.
+_LENGTH_COST = 0.25
+# The most candidates to cover. This keeps time and memory linear in the pool.
+_TARGETS = 4096
 
 
-class Doubt(NamedTuple):
-    """A candidate's text in lower case, its likeliest class, and the entropy over the classes."""
+class Doubts(NamedTuple):
+    """For each place in a sentence where there may be an entity, its vector and its doubt."""
 
-    mention: str
-    label: int
-    entropy: float
+    vectors: Tensor
+    amounts: Tensor
 
 
 def suggest(
@@ -53,48 +64,64 @@ def suggest(
     sentences = sample_raw(texts, nlp, max(pool, n), seed=seed, exclude=known)
     if not sentences:
         raise SeeFewError("The texts hold no sentence that is not labelled already. Give more.")
-    results = annotate(nlp, sentences, disable=list_others(nlp))
-    bar = tqdm(results, "Reading", len(sentences), unit=" sentences", disable=None)
-    doubts = [list_doubts(doc, found, threshold) for doc, found in bar if found is not None]
+    stream = read_doubts(nlp, sentences, threshold)
+    doubts = list(tqdm(stream, "Reading", len(sentences), unit=" sentences", disable=None))
     return [sentences[i] for i in choose(doubts, list(map(len, sentences)), n)]
 
 
-def list_doubts(doc: Doc, candidates: Candidates, threshold: float) -> list[Doubt]:
-    """One for each place where there may be an entity."""
-    kept = decode(candidates, _NEAR * threshold, np.zeros(len(doc), bool))
-    # Weighed so that a candidate at the threshold is as likely an entity as not.
-    shares = candidates.classes[kept].astype(float).clip(1e-12)
+def read_doubts(nlp: Language, sentences: Sequence[Doc], threshold: float) -> Iterator[Doubts]:
+    """Write the sentences' entities, and yield their doubts."""
+    component = find_component(nlp)
+    encoded = nlp.pipe(sentences, disable=[*list_others(nlp), component.name])
+    for docs in minibatch(encoded, nlp.batch_size):
+        first = component.first_pass(docs)
+        found = component.model.predict(first)
+        component.set_annotations(docs, found)
+        for doc, output, candidates in zip(docs, first.outputs, found, strict=True):
+            kept = decode(candidates, 0, np.zeros(len(doc), bool))
+            vectors = EncodedDocs([doc], [output], first.encoder).span_vectors(
+                candidates.spans[kept]
+            )
+            amounts = measure_entropy(candidates.classes[kept], threshold) + _LEAST_DOUBT
+            yield Doubts(vectors.float().cpu(), torch.from_numpy(amounts).float())
+
+
+def measure_entropy(classes: NDArray[np.float32], threshold: float) -> NDArray[np.float64]:
+    """Weighed so that a candidate at the threshold is as likely an entity as not."""
+    shares = classes.astype(float).clip(1e-12)
     shares[:, 0] *= threshold / max(1 - threshold, 1e-12) + 1e-12
     shares /= shares.sum(1, keepdims=True)
-    entropies = -(shares * np.log(shares)).sum(1)
-    return [
-        Doubt(doc[start:end].text.lower(), int(own[1:].argmax()), float(entropy))
-        for (start, end), own, entropy in zip(
-            candidates.spans[kept], shares, entropies, strict=True
-        )
+    return -(shares * np.log(shares)).sum(1)
+
+
+def choose(doubts: Sequence[Doubts], lengths: Sequence[int], n: int) -> list[int]:
+    """Greedily take the sentence that covers the most doubt that is left, for its length.
+
+    A doubt is covered as far as it resembles its nearest candidate in a chosen sentence.
+    """
+    vectors, amounts = map(torch.cat, zip(*doubts, strict=True))
+    # All of an encoder's vectors share a direction, which would make them all look alike.
+    vectors = F.normalize(vectors - vectors.mean(0))
+    stride = max(ceil(len(vectors) / _TARGETS), 1)
+    targets, amounts = vectors[::stride].T.contiguous(), amounts[::stride]
+    covered = torch.zeros_like(amounts)
+    reach = [
+        (own @ targets).amax(0).relu() ** _SHARPNESS if len(own) else covered
+        for own in vectors.split([len(own.amounts) for own in doubts])
     ]
 
+    def rank(i: int) -> tuple[float, int]:
+        gain = float((reach[i] - covered).relu() @ amounts)
+        return -gain / lengths[i] ** _LENGTH_COST, i
 
-def choose(doubts: Sequence[Sequence[Doubt]], lengths: Sequence[int], n: int) -> list[int]:
-    """Greedily take the sentence that settles the most doubt for its length.
-
-    A mention counts once, and more if it is common. A label counts less the more it is covered.
-    """
-    frequency = Counter(doubt.mention for own in doubts for doubt in own)
-    settled: set[str] = set()
-    covered: Counter[int] = Counter()
-
-    def gain(i: int) -> float:
-        unsettled = {d.mention: d for d in doubts[i] if d.mention not in settled}.values()
-        worth = (
-            d.entropy * log1p(frequency[d.mention]) / sqrt(1 + covered[d.label]) for d in unsettled
-        )
-        return sum(worth) / sqrt(lengths[i])
-
-    left, chosen = list(range(len(doubts))), []
-    for _ in range(min(n, len(left))):
-        chosen.append(best := max(left, key=gain))
-        left.remove(best)
-        settled.update(doubt.mention for doubt in doubts[best])
-        covered.update(doubt.label for doubt in doubts[best])
+    # Gains only fall, so a sentence that still leads on its fresh gain is the best.
+    queue = sorted(map(rank, range(len(doubts))))
+    chosen: list[int] = []
+    while queue and len(chosen) < n:
+        fresh = rank(heapq.heappop(queue)[1])
+        if queue and queue[0] < fresh:
+            heapq.heappush(queue, fresh)
+        else:
+            chosen.append(fresh[1])
+            covered = covered.maximum(reach[fresh[1]])
     return chosen
