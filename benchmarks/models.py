@@ -56,6 +56,10 @@ VARIANTS = {
     "no-cascade": Model("No cascade", follow_ups.drop_cascade, parent="default"),
     "int8": Model("int8", follow_ups.to_int8, parent="default"),
     "ept": Model("With EPT", partial(seefew_train, augment="ept")),
+    "ept-no-swap": Model(
+        "With EPT in place of swapping",
+        partial(seefew_train, augment="ept", settings=["training.batcher.swap=0"]),
+    ),
     "ept-checked": Model("With checked EPT", follow_ups.augment_checked, parent="default"),
     "suggested": Model("With 20 suggested sentences", follow_ups.add_suggested, parent="default"),
     "random": Model("With 20 random sentences", follow_ups.add_random),

@@ -55,6 +55,14 @@ def test_suggested_sentences_get_their_gold_labels(corpora: Path, saved, monkeyp
     assert [[entity.label_ for entity in doc.ents] for doc in added] == [["PER", "LOC"]] * 3
 
 
+@pytest.mark.parametrize("words, sentences", [(6, 2), (7, 3)])
+def test_random_words_match_the_suggested_ones(corpora: Path, monkeypatch, words, sentences):
+    monkeypatch.setattr(follow_ups, "pick_suggested", lambda *_: [["word"] * words])
+    monkeypatch.setattr(follow_ups, "train_with", lambda _, more, *rest: [*map(len, more)])
+    split = Split(corpora, "conll03", 5, 0)
+    assert follow_ups.add_random_words(split, Path(), -1, parent=Path()) == [3] * sentences
+
+
 def test_ept_tasks_join_the_right_sets(corpora: Path) -> None:
     sizes = {"es-200": (8, 8), "ai": (8, 8), "ai-to-music": (16, 8), "mix+en-to-ai": (48, 48)}
     for name, size in sizes.items():
