@@ -60,14 +60,19 @@ def add_suggested(split: Split, output: Path, gpu_id: int, *, parent: Path) -> d
     return train_with(split, pick_suggested(split, parent), output, gpu_id)
 
 
+def draw_random(split: Split) -> list[Doc]:
+    """Each split starts at its own place in the pool."""
+    return pool(split)[split.number * ADDED :]
+
+
 def add_random(split: Split, output: Path, gpu_id: int) -> dict[str, Any]:
-    return train_with(split, pool(split)[split.number * ADDED :][:ADDED], output, gpu_id)
+    return train_with(split, draw_random(split)[:ADDED], output, gpu_id)
 
 
 def add_random_words(split: Split, output: Path, gpu_id: int, *, parent: Path) -> dict[str, Any]:
     """Suggested sentences are long, so this reads at least as many words in random ones."""
     budget = sum(map(len, pick_suggested(split, parent)))
-    docs = pool(split)[split.number * ADDED :]
+    docs = draw_random(split)
     count = bisect_left([*accumulate(map(len, docs))], budget) + 1
     return train_with(split, docs[:count], output, gpu_id)
 

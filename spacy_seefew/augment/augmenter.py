@@ -82,6 +82,7 @@ class Augmenter:
 
     def _generate(self, nlp: Language) -> Rewrites:
         if self.checker is not None:
+            # A wrong path shows now, and not after minutes of fine-tuning.
             require_pipeline(self.checker)
         docs, source = (c.read(nlp, report=lambda line: None) for c in (self.corpus, self.source))
         descriptions = read_labels(self.labels) if self.labels else {}

@@ -16,6 +16,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..batching import EncodedDocs
+from ..component import SeeFew
 from ..data import Source, read_examples
 from ..errors import SeeFewError
 from ..network.decode import decode
@@ -59,19 +60,18 @@ def suggest(
     """
     if n < 1:
         raise SeeFewError(f"Ask for 1 sentence or more, not {n}.")
-    threshold = find_component(nlp).cutoff
+    component = find_component(nlp)
     known = read_examples(exclude, private_reader(nlp)).docs
     sentences = sample_raw(texts, nlp, max(pool, n), seed=seed, exclude=known)
     if not sentences:
         raise SeeFewError("The texts hold no sentence that is not labelled already. Give more.")
-    stream = read_doubts(nlp, sentences, threshold)
+    stream = read_doubts(nlp, component, sentences)
     doubts = list(tqdm(stream, "Reading", len(sentences), unit=" sentences", disable=None))
     return [sentences[i] for i in choose(doubts, list(map(len, sentences)), n)]
 
 
-def read_doubts(nlp: Language, sentences: Sequence[Doc], threshold: float) -> Iterator[Doubts]:
+def read_doubts(nlp: Language, component: SeeFew, sentences: Sequence[Doc]) -> Iterator[Doubts]:
     """Write the sentences' entities, and yield their doubts."""
-    component = find_component(nlp)
     encoded = nlp.pipe(sentences, disable=[*list_others(nlp), component.name])
     for docs in minibatch(encoded, nlp.batch_size):
         first = component.first_pass(docs)
@@ -82,7 +82,7 @@ def read_doubts(nlp: Language, sentences: Sequence[Doc], threshold: float) -> It
             vectors = EncodedDocs([doc], [output], first.encoder).span_vectors(
                 candidates.spans[kept]
             )
-            amounts = measure_entropy(candidates.classes[kept], threshold) + _LEAST_DOUBT
+            amounts = measure_entropy(candidates.classes[kept], component.cutoff) + _LEAST_DOUBT
             yield Doubts(vectors.float().cpu(), torch.from_numpy(amounts).float())
 
 
